@@ -1,5 +1,6 @@
 """Prometheus metrics. Labels name kinds and members, never objects."""
 
+import asyncio
 from collections.abc import Callable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -26,6 +27,7 @@ class Metrics:
         self.to_applied = since_edit("applied")
         self.to_ready = since_edit("ready")
         self.leader = gauge("leader", "1 on the replica that is doing the work.")
+        gauge("tasks", "Running asyncio tasks.").set_function(lambda: len(asyncio.all_tasks()))
         self.unobserved = gauge("unobserved_objects", "Objects whose generation is not observed.")
         self.oldest_unobserved = gauge("oldest_unobserved_seconds", "How long one has waited.")
         self.stalled = gauge("stalled_objects", "Objects for which waiting cannot help.")

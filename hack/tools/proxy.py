@@ -79,6 +79,7 @@ class Proxy:
         self._tls = ssl.create_default_context(cadata=authority.cert_pem.bytes().decode())
         self._port = 0
         self._listener = None
+        self._busy = set()
 
     @property
     def url(self):
@@ -122,9 +123,9 @@ class Proxy:
             self._listener = None
         self.drop_connections()
 
-    def drop_connections(self):
+    def drop_connections(self, *, only_idle=False):
         for connection in self._server.connections:
-            if connection.transport:
+            if connection.transport and not (only_idle and connection in self._busy):
                 connection.transport.abort()
 
     async def restore(self):
@@ -160,10 +161,13 @@ class Proxy:
                 return stream
 
         action = self._action_for(call)
+        self._busy.add(request.protocol)
         try:
             return await (action(call, forward) if action else forward())
         except (aiohttp.ClientError, OSError):  # The server itself is down.
             return web.Response(status=502)
+        finally:
+            self._busy.discard(request.protocol)
 
     def _action_for(self, call):
         for rule in self.rules:

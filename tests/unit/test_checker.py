@@ -2,7 +2,10 @@
 
 import pytest
 
-from hack.tools.chaos.checker import Change, Checker
+from hack.tools.chaos.checker import Checker
+from hack.tools.chaos.record import Change
+from hack.tools.chaos.replicas import Footprint
+from hack.tools.chaos.tier_checker import TierChecker
 from tests.support.objects import on, workload
 
 MANAGED = {"kubefed.io/managed": "true"}
@@ -42,13 +45,24 @@ SYNCED = [spec(), copy(), status()]
 STAGED = spec(members=("m1", "m2"), holders="m1,m2", rollout={})
 
 
-def checker(steps):
-    return Checker([Change(n, n, at, what, "f", obj) for n, (at, what, obj) in enumerate(steps, 1)])
+WIDE = spec(members=("m1", "m2", "m3"), holders="m1,m2,m3", rollout={})
+SIEGE, IDLE = ("m2", "notes", {}, "siege"), ("m2", "notes", {}, "idle")
+
+
+def checker(steps, judge=Checker):
+    """A step takes a second. Its object is named f, unless it ends with a name."""
+    return judge(
+        [
+            Change(n, n, at, what, *name or ["f"], obj)
+            for n, (at, what, obj, *name) in enumerate(steps, 1)
+        ]
+    )
 
 
 def test_an_honest_history_passes():
     edited = [*SYNCED, spec(2), copy(2, ready=False), copy(2), status(2)]
-    for steps in (edited, [*edited, spec(3, deleting=True), COPY_GONE, GONE]):
+    besieged = [*SYNCED, SIEGE, spec(2), copy(2), status(2), IDLE, SIEGE]
+    for steps in (edited, besieged, [*edited, spec(3, deleting=True), COPY_GONE, GONE]):
         judge = checker(steps)
         assert [*judge.violations(), *judge.unsettled()] == [] and judge.claims == 2
 
@@ -71,6 +85,8 @@ def test_an_honest_history_passes():
         ("stepped back", [*SYNCED, spec(2), copy(2), copy(1)]),
         ("gate", [STAGED, copy(ready=False), copy(member="m2")]),
         ("gate", [STAGED, copy(), copy(member="m2")]),
+        ("slots", [WIDE, copy(), IDLE, IDLE, copy(member="m2", ready=False), copy(member="m3")]),
+        ("isolated", [*SYNCED, SIEGE, spec(2), IDLE, IDLE, copy(2), SIEGE]),
     ],
 )
 def test_a_broken_promise_is_caught(rule, steps):
@@ -88,3 +104,61 @@ def test_a_broken_promise_is_caught(rule, steps):
 )
 def test_a_bad_ending_is_caught(rule, steps):
     assert rule in {found.rule for found in checker(steps).unsettled()}
+
+
+def judged(generation, **truths):
+    conditions = [{"type": name, "status": truth} for name, truth in truths.items()]
+    status = {"observedGeneration": generation, "conditions": conditions}
+    return {"metadata": {"generation": generation}, "status": status}
+
+
+def tier(edit, **truths):
+    spec = {"parameters": [{"value": str(edit)}]}
+    return "host", "nstemplatetiers", judged(edit, **truths) | {"spec": spec}, "team"
+
+
+def space(name, **truths):
+    return "host", "spaces", judged(1, **truths) | {"spec": {"targetCluster": "m1"}}, name
+
+
+def pinned(name, edit):
+    spec = {"templates": [{"data": {"mark": f"{name}.{edit}"}}]}
+    return "host", "federatedbundles", {"spec": spec}, f"space-{name}"
+
+
+def held(name, edit):
+    return "m1", "configmaps", {"data": {"mark": f"{name}.{edit}"}}, f"space-{name}-a"
+
+
+def provisioned(name):
+    return space(name), pinned(name, 1), held(name, 1), space(name, Ready="True")
+
+
+TIERED = [tier(1), *provisioned("a"), *provisioned("b"), tier(1, RolledOut="True")]
+HALFWAY = [*TIERED, tier(2), pinned("a", 2), held("a", 2)]
+
+
+@pytest.mark.parametrize(
+    ("rules", "steps"),
+    [
+        (set(), [*HALFWAY, pinned("b", 2), held("b", 2), tier(2, RolledOut="True")]),
+        ({"applied", "lost edit"}, [*HALFWAY, tier(2, RolledOut="True")]),
+        ({"converged", "lost edit"}, [*HALFWAY, tier(2, RolledOut="False")]),
+        ({"ready"}, [*TIERED, space("c"), space("c", Ready="True"), held("c", 1)]),
+        ({"leak"}, [*TIERED, ("m2", "namespaces", {"metadata": {}}, "a-dev")]),
+        (
+            {"slots", "converged", "lost edit"},
+            [*TIERED, tier(2, RolledOut="False"), pinned("a", 2), pinned("b", 2)],
+        ),
+    ],
+)
+def test_tiers_are_judged(rules, steps):
+    judge = checker(steps, TierChecker)
+    assert {found.rule for found in (*judge.violations(), *judge.unsettled())} == rules
+
+
+def test_a_footprint_may_not_grow():
+    before = Footprint(60, 100, 50)
+    assert not Footprint(62, 101, 49).exceeds(before)
+    for grown in (Footprint(70, 100, 50), Footprint(60, 110, 50), Footprint(60, 100, 60)):
+        assert grown.exceeds(before)

@@ -1,152 +1,111 @@
-"""Judges a history against the status contract. It shares no code with the controller.
+"""Judges the history of federated objects and their copies against the status contract."""
 
-Each template carries a mark, `<life>.<edit>`: which life of the object, and which edit in it.
-So the mark on a copy tells which spec it came from.
-"""
-
-import re
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
-MEMBERS = ("m1", "m2", "m3")
+from hack.tools.chaos.record import (
+    MEMBERS,
+    Change,
+    Key,
+    Record,
+    Violation,
+    edit_of,
+    holders_of,
+    is_deleting,
+    is_managed,
+    is_ready,
+    mark_of,
+    truths_of,
+    wanted_by,
+)
+
 CANARY, SOAK_SECONDS = "m1", 3
+"""Every rollout has this first stage, and then takes one member at a time."""
+PATIENCE_SECONDS = 2.5
+"""Less than the controller's request timeout, so one wait for another member would show."""
 _CLOCK_SLACK = 1.0  # Times are taken when the history is read, a little after the write.
-_MARK = re.compile(r"(\w+)\.(\d+)")
+_COPIES = ("configmaps", "deployments", "widgets")
 
 
-class Change(NamedTuple):
-    revision: int
-    time: float
-    cluster: str
-    resource: str
-    name: str
-    obj: dict | None
-
-    def __str__(self) -> str:
-        place = f"{self.revision:>8} {self.cluster} {self.resource}/{self.name}"
-        if self.obj is None:
-            return f"{place} gone"
-        if self.cluster != "host":
-            return f"{place} mark={mark_of(self.obj)} managed={is_managed(self.obj)}"
-        metadata, status = self.obj["metadata"], self.obj.get("status", {})
-        truths = [f"{c['type']}={c['status']}" for c in status.get("conditions", ())]
-        entries = [f"{e['name']}:{e.get('status', 'ok')}" for e in status.get("clusters", ())]
-        ending = " deleting" * ("deletionTimestamp" in metadata)
-        facts = f"generation={metadata['generation']} observed={status.get('observedGeneration')}"
-        return f"{place} {facts}{ending} holders={sorted(holders_of(self.obj))} {truths} {entries}"
+def _owner_key(copy: Change) -> Key:
+    bundle = copy.name.rpartition("-")[0]
+    if bundle:
+        return "host", "federatedbundles", bundle
+    return "host", f"federated{copy.resource}", copy.name
 
 
-class Violation(NamedTuple):
-    rule: str
-    words: str
-    evidence: list[Change]
-
-
-def mark_of(obj: dict) -> str:
-    containers = obj.get("spec", {}).get("template", {}).get("spec", {}).get("containers")
-    text = containers[0]["image"] if containers else obj.get("data", {}).get("mark", "")
-    found = _MARK.search(text)
-    return found[0] if found else ""
-
-
-def is_managed(copy: dict) -> bool:
-    return copy["metadata"].get("labels", {}).get("kubefed.io/managed") == "true"
-
-
-def is_ready(copy: dict) -> bool:
-    if copy["kind"] != "Deployment":
-        return True
-    status, wanted = copy.get("status", {}), copy["spec"]["replicas"]
-    counts = (status.get(key, 0) for key in ("replicas", "updatedReplicas", "availableReplicas"))
-    seen = status.get("observedGeneration", 0) >= copy["metadata"]["generation"]
-    return seen and set(counts) == {wanted}
-
-
-def holders_of(obj: dict) -> set[str]:
-    return set(obj["metadata"].get("annotations", {}).get("kubefed.io/holders", "").split(",")) - {
-        ""
-    }
-
-
-def wanted_by(change: Change) -> dict[tuple[str, str], str]:
-    """The mark of each copy that a host object describes, by resource and name."""
-    assert change.obj
-    spec = change.obj["spec"]
-    if "templates" in spec:
-        return {("configmaps", t["metadata"]["name"]): mark_of(t) for t in spec["templates"]}
-    return {(change.resource.removeprefix("federated"), change.name): mark_of(spec["template"])}
-
-
-def _owner_key(copy: Change) -> tuple[str, str, str]:
-    bundle, _, part = copy.name.partition("-")
-    return (
-        ("host", "federatedbundles", bundle)
-        if part
-        else ("host", f"federated{copy.resource}", copy.name)
-    )
-
-
-class Checker:
-    def __init__(self, changes: list[Change]) -> None:
-        self.claims = 0
-        self._changes = changes
-        self._lines: defaultdict[tuple[str, str, str], list[Change]] = defaultdict(list)
-        for change in changes:
-            self._lines[change.cluster, change.resource, change.name].append(change)
-
-    def _during(self, key: tuple[str, str, str], first: int, last: int) -> list[Change]:
-        """The states that an object had at some time between two revisions."""
-        line = self._lines.get(key, [])
-        start = bisect_right(line, first, key=lambda change: change.revision)
-        absent = [] if start else [Change(0, 0, *key, None)]
-        return absent + line[max(start - 1, 0) : bisect_right(line, last, key=lambda c: c.revision)]
-
+class Checker(Record):
     def _selections(self, obj: dict, member: str, first: int, last: int) -> set[bool]:
         placement = obj["spec"]["placement"]
         if "clusters" in placement:
             return {{"name": member} in placement["clusters"]}
         needed = placement["clusterSelector"].get("matchLabels", {}).items()
-        states = self._during(("host", "kubefedclusters", member), first, last)
+        states = self.during(("host", "kubefedclusters", member), first, last)
         return {
             bool(s.obj) and needed <= s.obj["metadata"].get("labels", {}).items() for s in states
         }
 
-    def _copies(self, owner: Change, member: str) -> list[tuple[str, str, str]]:
-        own = owner.cluster, owner.resource, owner.name
-        return [
-            k for k, line in self._lines.items() if k[0] == member and _owner_key(line[0]) == own
-        ]
+    def _copy_lines(self) -> dict[Key, list[Change]]:
+        return {key: line for key, line in self.lines.items() if key[1] in _COPIES}
+
+    def _copies(self, owner: Change, member: str) -> list[Key]:
+        own, lines = (owner.cluster, owner.resource, owner.name), self._copy_lines()
+        return [key for key in lines if key[0] == member and _owner_key(lines[key][0]) == own]
 
     def violations(self) -> Iterator[Violation]:
-        for (cluster, resource, _), line in list(self._lines.items()):
+        for (_, resource, name), line in self.lines.items():
             if resource.startswith("federated"):
-                yield from self._check_host_object(line)
-            elif cluster in MEMBERS and resource != "notes":
+                for step in self.statuses(line):
+                    yield from self._check_status(*step)
+                for before, now in pairwise(line):
+                    if before.obj and not now.obj:
+                        yield from self._check_release(before, now)
+            elif resource in _COPIES:
                 yield from self._check_copy(line)
+            elif (resource, name) == ("notes", "siege"):
+                yield from self._check_siege(line[0], line[-1])
 
-    def _check_host_object(self, line: list[Change]) -> Iterator[Violation]:
-        edit = line[0]
-        for before, now in pairwise(line):
-            if not before.obj:
-                edit = now
-            elif not now.obj:
-                yield from self._check_release(before, now)
-            elif now.obj["metadata"]["generation"] != before.obj["metadata"]["generation"]:
-                edit = now
-            elif "conditions" in now.obj.get("status", {}) and now.obj["status"] != before.obj.get(
-                "status"
+    def _check_siege(self, start: Change, end: Change) -> Iterator[Violation]:
+        """While one member alone had trouble, every edit reached the others promptly."""
+        for key, line in self.lines.items():
+            if not key[1].startswith("federated"):
+                continue
+            for before, edit in pairwise(line):
+                if not (start.time <= edit.time <= end.time - PATIENCE_SECONDS and edit.obj):
+                    continue
+                if "rollout" in edit.obj["spec"] or (
+                    before.obj and wanted_by(before) == wanted_by(edit)
+                ):
+                    continue
+                for member in set(MEMBERS) - {start.cluster}:
+                    yield from self._check_arrival(line, edit, member, start)
+
+    def _check_arrival(
+        self, line: list[Change], edit: Change, member: str, siege: Change
+    ) -> Iterator[Violation]:
+        due = edit.time + PATIENCE_SECONDS
+        owners = [state for state in line if state.revision >= edit.revision and state.time <= due]
+        if any(
+            not owner.obj
+            or is_deleting(owner.obj)
+            or False in self._selections(owner.obj, member, edit.revision, self.end)
+            for owner in owners
+        ):
+            return
+        for copy, mark in wanted_by(edit).items():
+            states = self.during((member, *copy), edit.revision, self.end)
+            number = int(mark.partition(".")[2])
+            if all(copy in wanted_by(owner) for owner in owners) and not any(
+                state.time <= due and edit_of(state.obj) >= number for state in states
             ):
-                yield from self._check_status(edit, before, now)
+                words = f"{member} waited for {mark} while only {siege.cluster} had trouble"
+                yield Violation("isolated", words, [siege, edit, *states[:3]])
 
     def _check_status(self, edit: Change, before: Change, now: Change) -> Iterator[Violation]:
         assert before.obj and now.obj
         generation, status = now.obj["metadata"]["generation"], now.obj["status"]
-        truths = {condition["type"]: condition["status"] for condition in status["conditions"]}
+        truths = truths_of(now.obj)
         entries = {entry["name"]: entry for entry in status.get("clusters", ())}
-        self.claims += 1
 
         def broken(rule: str, words: str, *more: Change) -> Violation:
             return Violation(
@@ -183,7 +142,7 @@ class Checker:
             entry = entries.get(member)
             if entry and "status" not in entry:
                 for (resource, name), mark in wanted_by(now).items():
-                    states = self._during((member, resource, name), edit.revision, now.revision)
+                    states = self.during((member, resource, name), edit.revision, now.revision)
                     held = [s.obj for s in states if s.obj and mark_of(s.obj) == mark]
                     if not held or entry.get("appliedGeneration") != generation:
                         yield broken(
@@ -193,10 +152,10 @@ class Checker:
                         yield broken("ready", f"{mark} was never ready on {member}", *states)
             if entry or truths["Synced"] == "Unknown":
                 continue
-            if selections[member] == {True} and "deletionTimestamp" not in now.obj["metadata"]:
+            if selections[member] == {True} and not is_deleting(now.obj):
                 yield broken("vanished", f"{member} is selected and not listed")
             for key in self._copies(now, member):
-                states = self._during(key, edit.revision, now.revision)
+                states = self.during(key, edit.revision, now.revision)
                 if all(self._is_of(state, now) for state in states):
                     yield broken("vanished", f"{member} holds a copy and is not listed", *states)
 
@@ -208,7 +167,7 @@ class Checker:
     def _check_release(self, last: Change, gone: Change) -> Iterator[Violation]:
         for member in MEMBERS:
             for key in self._copies(last, member):
-                if self._is_of(state := self._during(key, gone.revision, gone.revision)[0], last):
+                if self._is_of(state := self.at(key, gone.revision), last):
                     yield Violation(
                         "leak", f"it went while {member} held a copy", [state, last, gone]
                     )
@@ -221,7 +180,7 @@ class Checker:
                 yield from self._check_delete(before, now)
             elif (mark := mark_of(now.obj)) and mark != (before.obj and mark_of(before.obj)):
                 life, _, edit = mark.partition(".")
-                (owner,) = self._during(_owner_key(now), now.revision, now.revision)
+                owner = self.at(_owner_key(now), now.revision)
                 staged = owner.obj and "rollout" in owner.obj["spec"]
                 if (
                     owner.obj
@@ -238,21 +197,28 @@ class Checker:
                 )
 
     def _check_gate(self, write: Change, mark: str) -> Iterator[Violation]:
-        states = self._during((CANARY, write.resource, write.name), 0, write.revision)
-        proven = [s for s in states if s.obj and mark_of(s.obj) == mark and is_ready(s.obj)]
-        if not proven or write.time - proven[0].time < SOAK_SECONDS - _CLOCK_SLACK:
-            yield Violation("gate", f"the canary had not soaked at {mark}", [*states[-3:], write])
+        def at_mark(member: str) -> list[Change]:
+            states = self.during((member, write.resource, write.name), 0, write.revision - 1)
+            return [state for state in states if state.obj and mark_of(state.obj) == mark]
+
+        canary = at_mark(CANARY)
+        proven = next((state for state in canary if is_ready(state.obj)), None)
+        if not proven or write.time - proven.time < SOAK_SECONDS - _CLOCK_SLACK:
+            yield Violation("gate", f"the canary had not soaked at {mark}", [*canary[-3:], write])
+        for peer in set(MEMBERS) - {CANARY, write.cluster}:
+            if (states := at_mark(peer)) and not any(is_ready(state.obj) for state in states):
+                yield Violation("slots", f"{peer} was still taking {mark}", [*states[-3:], write])
 
     def _check_delete(self, last: Change, gone: Change) -> Iterator[Violation]:
         assert last.obj
-        (wiping,) = self._during((gone.cluster, "notes", "wiping"), gone.revision, gone.revision)
+        wiping = self.at((gone.cluster, "notes", "wiping"), gone.revision)
         if "chaos/doomed" in last.obj["metadata"].get("annotations", {}):
             return
         if wiping.obj and wiping.obj["resource"] in ("*", gone.resource):
             return
-        owners = self._during(_owner_key(gone), last.revision, gone.revision)
+        owners = self.during(_owner_key(gone), last.revision, gone.revision)
         unwanted = any(
-            "deletionTimestamp" in owner.obj["metadata"]
+            is_deleting(owner.obj)
             or (gone.resource, gone.name) not in wanted_by(owner)
             or False in self._selections(owner.obj, gone.cluster, last.revision, gone.revision)
             for owner in owners
@@ -263,21 +229,18 @@ class Checker:
 
     def unsettled(self) -> Iterator[Violation]:
         """What is still wrong at the end. With no faults left, it must be nothing."""
-        end = self._changes[-1].revision
-        expected: dict[tuple[str, str, str], str | None] = {}
-        for line in self._lines.values():
+        end = self.end
+        expected: dict[Key, str | None] = {}
+        for line in self.lines.values():
             owner = line[-1]
             if not (owner.resource.startswith("federated") and owner.obj):
                 continue
             metadata, status = owner.obj["metadata"], owner.obj.get("status", {})
-            truths = {c["type"]: c["status"] for c in status.get("conditions", ())}
+            truths = truths_of(owner.obj)
             selected = [m for m in MEMBERS if self._selections(owner.obj, m, end, end) == {True}]
             stopped = status.get("rollout", {}).get("phase") in ("Halted", "RolledBack")
             sound = selected and "broken" not in str(owner.obj["spec"])
-            if (
-                "deletionTimestamp" in metadata
-                or status.get("observedGeneration") != metadata["generation"]
-            ):
+            if is_deleting(owner.obj) or status.get("observedGeneration") != metadata["generation"]:
                 yield Violation("converged", "it was not processed", [owner])
             elif not stopped and (truths["Ready"] == "True") != bool(sound):
                 yield Violation("converged", "Ready is wrong", [owner])
@@ -285,12 +248,10 @@ class Checker:
                 yield Violation("converged", "its rollout has not ended", [owner])
             for (resource, name), mark in wanted_by(owner).items():
                 expected |= {(m, resource, name): None if stopped else mark for m in selected}
-        for key in expected.keys() | {
-            k for k in self._lines if k[0] in MEMBERS and k[1] != "notes"
-        }:
-            (copy,) = self._during(key, end, end)
+        for key in expected.keys() | self._copy_lines().keys():
+            copy = self.at(key, end)
             mark = mark_of(copy.obj) if copy.obj else ""
             if key not in expected and (mark or (copy.obj and is_managed(copy.obj))):
-                yield Violation("leak", "no host object wants this copy", self._lines[key][-3:])
+                yield Violation("leak", "no host object wants this copy", self.lines[key][-3:])
             elif expected.get(key) not in (None, mark):
                 yield Violation("lost edit", f"it should hold {expected[key]}", [copy])

@@ -1,36 +1,27 @@
 """What goes wrong. Each fault undoes itself, and takes the lock of what it breaks."""
 
 import asyncio
-import json
 import random
 import signal
-import subprocess
-import sys
 from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from itertools import cycle
 
 from aiohttp import web
 
 from federation.api import kinds
 from federation.controllers import installation
-from federation.kube import documents
 from federation.kube.errors import KubeError
+from federation.kube.tasks import pause
 from federation.sandbox.fleet import Cluster, Fleet
 from hack.tools.chaos.history import History
+from hack.tools.chaos.replicas import LEASE_SECONDS, REQUEST_SECONDS, Replicas
 from hack.tools.chaos.work import NAMESPACE, WIDGET
-from hack.tools.proxy import Proxy, hang, refuse, slow
+from hack.tools.proxy import Gate, Proxy, hang, refuse, slow
 
-LEASE_SECONDS, REQUEST_SECONDS = 4, 3
-_SETTINGS = {
-    "clusterHealthCheck": {"period": "500ms", "timeout": "2s"},
-    "leaderElect": {
-        "leaseDuration": f"{LEASE_SECONDS}s",
-        "renewDeadline": "3s",
-        "retryPeriod": "500ms",
-    },
-    "requestTimeout": f"{REQUEST_SECONDS}s",
-    "unclaimedCopyGrace": "20s",
-}
+Fault = Callable[[Cluster], Awaitable[None]]
+
 _SCHEMA = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
 WIDGET_CRD = kinds.CRD.new(
     WIDGET.name,
@@ -45,55 +36,63 @@ WIDGET_CRD = kinds.CRD.new(
 
 class Faults:
     def __init__(
-        self, fleet: Fleet, proxies: dict[str, Proxy], history: History, rng: random.Random
+        self,
+        fleet: Fleet,
+        proxies: dict[str, Proxy],
+        replicas: Replicas,
+        history: History,
+        rng: random.Random,
     ) -> None:
         self.counts: Counter[str] = Counter()
         self._fleet, self._proxies, self._history, self._random = fleet, proxies, history, rng
+        self._replicas = replicas
         self._busy: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._late: set[asyncio.Task[None]] = set()
-        self._folder = fleet.folder / "through-proxies"
-        self._folder.mkdir()
-        (fleet.folder / "settings.json").write_text(json.dumps(_SETTINGS))
-        for cluster in fleet.clusters:
-            self._write_kubeconfig(cluster, cluster.token)
-        self.replicas = [self._start_replica() for _ in range(2)]
+        self._of_replicas = {self.kill: 4, self.freeze: 3, self.stop_between_writes: 4}
+        self._of_members = {self.rotate: 2, self.remove_crd: 2, self.rebuild: 1}
+        self._of_clusters = {self.cut: 4, self.half_open: 3, self.slow: 3, self.refuse: 4}
+        self._of_clusters |= {self.compact: 3, self.lose_replies: 5, self.delay_writes: 6}
+        self._of_clusters |= {self.freeze_server: 2, self.kill_server: 2}
+        self._deck: list[Fault] = []
 
-    def _write_kubeconfig(self, cluster: Cluster, token: str) -> None:
-        config = {
-            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-            "clusters": [{"name": "it", "cluster": {"server": self._proxies[cluster.name].url}}],
-            "users": [{"name": "it", "user": {"token": token}}],
-        }
-        draft = self._folder / ".draft"
-        draft.write_text(documents.dump([config]))
-        draft.rename(self._folder / (".host" if cluster is self._fleet.host else cluster.name))
+    async def anywhere(self) -> None:
+        await self._next(self._fleet.clusters)
 
-    def _start_replica(self) -> subprocess.Popen[bytes]:
-        flags = ["--kubeconfig", self._folder / ".host", "--members-dir", self._folder]
-        flags += ["--config=settings.json", "--healthz-addr=0", "--metrics-addr=0"]
-        return self._fleet.processes.start(
-            "controller", [sys.executable, "-m", "federation", "run", *flags]
+    async def on_members(self) -> None:
+        await self._next(self._fleet.clusters[1:])
+
+    async def _next(self, clusters: Sequence[Cluster]) -> None:
+        """Drawn from a shuffled deck, so that a run of a few minutes has every sort."""
+        if not self._deck:
+            sorts = self._of_replicas | self._of_members | self._of_clusters
+            self._deck = self._random.sample(
+                list(sorts), sum(sorts.values()), counts=sorts.values()
+            )
+        fault, host = self._deck.pop(), self._fleet.host
+        if fault in self._of_replicas and host not in clusters:
+            return
+        allowed = [c for c in clusters if c is not host or fault not in self._of_members]
+        cluster = self._random.choice(
+            [c for c in allowed if not self._busy[c.name].locked()] or allowed
         )
+        async with self._busy["controller" if fault in self._of_replicas else cluster.name]:
+            self.counts[fault.__name__] += 1
+            await self._history.note(cluster.name, "fault", sort=fault.__name__)
+            await fault(cluster)
 
-    async def one(self) -> None:
-        rng = self._random
-        for_replica = {self.kill: 3, self.freeze: 2, self.stop_between_writes: 3}
-        for_cluster = {self.cut: 4, self.half_open: 3, self.slow: 3, self.refuse: 4}
-        for_cluster |= {self.compact: 2, self.lose_replies: 5, self.delay_writes: 6}
-        for_cluster |= {self.freeze_server: 1.5, self.kill_server: 0.3}
-        for_member = {self.rotate: 1.5, self.remove_crd: 1, self.rebuild: 0.2}
-        weights = for_replica | for_cluster | for_member
-        (fault,) = rng.choices(list(weights), list(weights.values()))
-        cluster = rng.choice(self._fleet.clusters[fault in for_member :])
-        lock = self._busy["controller" if fault in for_replica else cluster.name]
-        if not lock.locked():
-            async with lock:
-                self.counts[fault.__name__] += 1
-                await fault(cluster)
-
-    def mend_replicas(self) -> None:
-        """As a Deployment does. A replica ends if the host is down when it starts."""
-        self.replicas = [r if r.poll() is None else self._start_replica() for r in self.replicas]
+    async def besiege(self, seconds: float) -> None:
+        """Trouble for one member and nothing else, so that the others have no excuse."""
+        member = self._random.choice(self._fleet.clusters[1:])
+        await self._history.note(member.name, "siege", state="begins")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for action in cycle([hang, refuse(401), slow(2), refuse(500)]):
+                    self.counts["besiege"] += 1
+                    await self._proxies[member.name].restore()
+                    self._proxies[member.name].when(lambda call: True, action)
+                    await asyncio.sleep(1.5 * REQUEST_SECONDS)
+        await self._history.note(member.name, "siege", state="ends")
+        await self._proxies[member.name].restore()
 
     async def _a_while(self, longest: float = 5) -> None:
         await asyncio.sleep(self._random.uniform(0.3, longest))
@@ -112,27 +111,36 @@ class Faults:
         return call.is_write and "/leases" not in call.path and self._sometimes(call)
 
     async def kill(self, cluster: Cluster) -> None:
-        self._random.choice(self.replicas).send_signal(
-            self._random.choice([signal.SIGKILL, signal.SIGTERM])
-        )
-        await asyncio.sleep(2 * LEASE_SECONDS)
+        self._replicas.mortal.send_signal(self._random.choice([signal.SIGKILL, signal.SIGTERM]))
+        await asyncio.sleep(LEASE_SECONDS)
 
     async def freeze(self, cluster: Cluster) -> None:
-        replica = self._random.choice(self.replicas)
+        """Mostly the survivor, so that the mortal gets to lead and its death means something."""
+        replicas = self._replicas
+        replica = replicas.survivor if self._random.random() < 0.8 else replicas.mortal
         replica.send_signal(signal.SIGSTOP)
         await asyncio.sleep(LEASE_SECONDS + 2)
         replica.send_signal(signal.SIGCONT)
-        await asyncio.sleep(LEASE_SECONDS)
+        await asyncio.sleep(1)
 
     async def stop_between_writes(self, cluster: Cluster) -> None:
-        async def land_then_kill(call, forward):
+        """Whichever replica sent it hears of this write late or never."""
+        replicas, proxy, landed = self._replicas, self._proxies[cluster.name], asyncio.Event()
+
+        async def land_then_stop(call, forward):
             reply = await forward()
-            for replica in self.replicas:
-                replica.kill()
+            if rule in proxy.rules:
+                replicas.mortal.kill()
+                replicas.survivor.send_signal(signal.SIGSTOP)
+                landed.set()
             return reply
 
-        self._proxies[cluster.name].when(self._some_writes, land_then_kill, times=1)
-        await asyncio.sleep(3 * LEASE_SECONDS)
+        proxy.rules.append(rule := [self._some_writes, land_then_stop, 1])
+        if await pause(landed, LEASE_SECONDS):
+            await asyncio.sleep(LEASE_SECONDS + 3)
+        with suppress(ValueError):
+            proxy.rules.remove(rule)
+        replicas.survivor.send_signal(signal.SIGCONT)
 
     async def cut(self, cluster: Cluster) -> None:
         self._proxies[cluster.name].cut()
@@ -152,10 +160,16 @@ class Faults:
         await self._while(cluster, self._sometimes, refuse(self._random.choice([429, 500, 503])))
 
     async def compact(self, cluster: Cluster) -> None:
-        """The servers' watch caches hide a real compaction, so the proxy answers for them."""
-        self._proxies[cluster.name].drop_connections()
+        """Between a list and its watch. A server with a watch cache needs the proxy to say 410."""
+        proxy = self._proxies[cluster.name]
+        proxy.drop_connections()
+        proxy.rules.append(rule := [lambda call: call.is_watch, gate := Gate(), None])
+        await self._a_while(2)
+        await self._history.compact()
+        proxy.rules.remove(rule)
+        gate.open()
         await self._while(
-            cluster, lambda call: call.is_watch and self._sometimes(call), refuse(410), 2
+            cluster, lambda call: call.is_watch and self._sometimes(call), refuse(410), 1
         )
 
     async def lose_replies(self, cluster: Cluster) -> None:
@@ -228,9 +242,9 @@ class Faults:
                 binding.new("rotated", roleRef=role, subjects=[subject]),
             )
             token = (await cluster.client.create(f"{path}/token", {"spec": {}}))["status"]["token"]
-            self._write_kubeconfig(cluster, token)
+            self._replicas.give_token(cluster, token)
             await self._while(
                 cluster, lambda call: token not in call.headers["Authorization"], refuse(401)
             )
-            self._write_kubeconfig(cluster, cluster.token)
+            self._replicas.give_token(cluster, cluster.token)
             await asyncio.sleep(3)

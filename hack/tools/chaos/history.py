@@ -5,14 +5,17 @@ One etcd gives one order: a revision says whether a write on the host came befor
 
 import asyncio
 import json
+import re
 import time
 from base64 import b64decode
 from pathlib import Path
 
-from hack.tools.chaos.checker import Change
-from hack.tools.chaos.work import NAMESPACE
+from hack.tools.chaos.record import Change
 
-_KEPT = ("configmaps", "deployments", "widgets", "bundles")
+_KEPT = re.compile(
+    r"(federated)?(configmaps|deployments|widgets|bundles)/(chaos/(?!kube-)|.*/space-)"
+    r"|namespaces/.*-dev$|(notes|kubefedclusters|nstemplatetiers|spaces)/"
+)
 
 
 class History:
@@ -20,6 +23,7 @@ class History:
         self.changes: list[Change] = []
         self._command = [programs / "etcdctl", "--endpoints=unix://etcd:1", "--write-out=json"]
         self._folder = folder
+        self._compacted = 0
 
     async def _start(self, *arguments: str) -> asyncio.subprocess.Process:
         return await asyncio.create_subprocess_exec(
@@ -30,12 +34,24 @@ class History:
             limit=2**28,
         )
 
-    async def etcd(self, *arguments: str) -> dict:
-        return json.loads((await (await self._start(*arguments)).communicate())[0])
+    async def etcd(self, *arguments: str) -> None:
+        process = await self._start(*arguments)
+        await process.communicate()
+        if process.returncode:
+            raise RuntimeError(f"etcdctl {arguments[0]} failed")
 
     async def note(self, member: str, name: str, **content: str) -> None:
         """Put a fact into the history, in its place among the writes."""
         await self.etcd("put", f"/notes-{member}/notes/{name}", json.dumps(content))
+
+    async def compact(self) -> None:
+        """Drop etcd's history as far as it has been read."""
+        if (revision := self.changes[-1].revision) > self._compacted:
+            self._compacted = revision
+            await self.etcd("compact", str(revision))
+
+    def save(self, path: Path) -> None:
+        path.write_text("".join(f"{json.dumps(change._asdict())}\n" for change in self.changes))
 
     async def record(self) -> None:
         process = await self._start("watch", "--prefix", "/", "--rev=1")
@@ -53,13 +69,10 @@ class History:
     def _take(self, stored: dict, now: float) -> None:
         _, cluster, *path = b64decode(stored["key"]).decode().split("/")
         cluster = cluster.removeprefix("notes-")  # Apart, so that wiping a member spares them.
-        resource = path[1] if "." in path[0] else path[0]
-        is_ours = (
-            len(path) > 1 and path[-2] == NAMESPACE and resource.removeprefix("federated") in _KEPT
-        )
-        if is_ours or resource in ("notes", "kubefedclusters"):
+        path = path[1:] if "." in path[0] else path  # Without its group.
+        if _KEPT.match("/".join(path)):
             obj = json.loads(b64decode(stored["value"])) if "value" in stored else None
             (obj or {}).get("metadata", {}).pop("managedFields", None)
             self.changes.append(
-                Change(stored["mod_revision"], now, cluster, resource, path[-1], obj)
+                Change(stored["mod_revision"], now, cluster, path[0], path[-1], obj)
             )

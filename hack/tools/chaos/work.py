@@ -10,7 +10,8 @@ from federation.api.names import SYSTEM_NAMESPACE
 from federation.api.typeconfig import FederatableType
 from federation.kube.errors import KubeError
 from federation.sandbox.fleet import Fleet
-from hack.tools.chaos.checker import CANARY, MEMBERS, SOAK_SECONDS
+from hack.tools.chaos.checker import CANARY, SOAK_SECONDS
+from hack.tools.chaos.record import MEMBERS
 
 NAMESPACE = "chaos"
 WIDGET = kinds.define("chaos.example.com/v1", "Widget")

@@ -1,0 +1,131 @@
+"""A history, and how to read it. The checkers share this and nothing with the controller.
+
+Each template carries a mark, `<life>.<edit>`: which life of the object, and which edit in it.
+So the mark on a copy tells which spec it came from.
+"""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+MEMBERS = ("m1", "m2", "m3")
+_MARK = re.compile(r"(\w+)\.(\d+)")
+
+Key = tuple[str, str, str]  # Cluster, resource and name.
+
+
+class Change(NamedTuple):
+    revision: int
+    time: float
+    cluster: str
+    resource: str
+    name: str
+    obj: dict | None
+
+    def __str__(self) -> str:
+        place = f"{self.revision:>8} {self.cluster} {self.resource}/{self.name}"
+        if self.obj is None:
+            return f"{place} gone"
+        if self.resource == "notes":
+            return f"{place} {self.obj}"
+        if self.cluster != "host":
+            return f"{place} mark={mark_of(self.obj)} managed={is_managed(self.obj)}"
+        metadata, status = self.obj["metadata"], self.obj.get("status", {})
+        truths = [f"{name}={truth}" for name, truth in truths_of(self.obj).items()]
+        entries = [f"{e['name']}:{e.get('status', 'ok')}" for e in status.get("clusters", ())]
+        ending = " deleting" * is_deleting(self.obj)
+        facts = f"generation={metadata['generation']} observed={status.get('observedGeneration')}"
+        return f"{place} {facts}{ending} holders={sorted(holders_of(self.obj))} {truths} {entries}"
+
+
+class Violation(NamedTuple):
+    rule: str
+    words: str
+    evidence: list[Change]
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self.rule}: {self.words}", *map(str, self.evidence)])
+
+
+def mark_of(obj: dict) -> str:
+    containers = obj.get("spec", {}).get("template", {}).get("spec", {}).get("containers")
+    text = containers[0]["image"] if containers else obj.get("data", {}).get("mark", "")
+    found = _MARK.search(text)
+    return found[0] if found else ""
+
+
+def is_managed(copy: dict) -> bool:
+    return copy["metadata"].get("labels", {}).get("kubefed.io/managed") == "true"
+
+
+def is_ready(copy: dict) -> bool:
+    if copy["kind"] != "Deployment":
+        return True
+    status, wanted = copy.get("status", {}), copy["spec"]["replicas"]
+    counts = (status.get(key, 0) for key in ("replicas", "updatedReplicas", "availableReplicas"))
+    seen = status.get("observedGeneration", 0) >= copy["metadata"]["generation"]
+    return seen and set(counts) == {wanted}
+
+
+def holders_of(obj: dict) -> set[str]:
+    return set(obj["metadata"].get("annotations", {}).get("kubefed.io/holders", "").split(",")) - {
+        ""
+    }
+
+
+def wanted_by(change: Change) -> dict[tuple[str, str], str]:
+    """The mark of each copy that a host object describes, by resource and name."""
+    assert change.obj
+    spec = change.obj["spec"]
+    if "templates" in spec:
+        maps = (template for template in spec["templates"] if template["kind"] == "ConfigMap")
+        return {("configmaps", t["metadata"]["name"]): mark_of(t) for t in maps}
+    return {(change.resource.removeprefix("federated"), change.name): mark_of(spec["template"])}
+
+
+def edit_of(obj: dict | None) -> int:
+    return int(mark_of(obj or {}).partition(".")[2] or 0)
+
+
+def truths_of(obj: dict) -> dict[str, str]:
+    return {c["type"]: c["status"] for c in obj.get("status", {}).get("conditions", ())}
+
+
+def is_deleting(obj: dict) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+class Record:
+    def __init__(self, changes: list[Change]) -> None:
+        self.claims = 0
+        self.end = changes[-1].revision
+        self.lines: defaultdict[Key, list[Change]] = defaultdict(list)
+        for change in changes:
+            self.lines[change.cluster, change.resource, change.name].append(change)
+
+    def during(self, key: Key, first: int, last: int) -> list[Change]:
+        """The states that an object had at some time between two revisions."""
+        line = self.lines.get(key, [])
+        start = bisect_right(line, first, key=lambda change: change.revision)
+        absent = [] if start else [Change(0, 0, *key, None)]
+        return absent + line[max(start - 1, 0) : bisect_right(line, last, key=lambda c: c.revision)]
+
+    def at(self, key: Key, revision: int) -> Change:
+        return self.during(key, revision, revision)[0]
+
+    def statuses(self, line: list[Change]) -> Iterator[tuple[Change, Change, Change]]:
+        """Each write of a status: the edit that it answers, the state before it, and itself."""
+        edit = line[0]
+        for before, now in pairwise(line):
+            if not now.obj:
+                continue
+            if not before.obj or (
+                now.obj["metadata"]["generation"] != before.obj["metadata"]["generation"]
+            ):
+                edit = now
+            elif truths_of(now.obj) and now.obj["status"] != before.obj.get("status"):
+                self.claims += 1
+                yield edit, before, now

@@ -1,0 +1,24 @@
+"""The `federation` command with one guard taken out, which the checker must notice."""
+
+import runpy
+import sys
+
+from federation.policy import status
+from federation.sync import copies, owner
+
+
+def _any_outcome_stands(outcome, order):
+    return outcome is not None
+
+
+GUARDS = {
+    "conditional-writes": [(copies, "apply_body", lambda copy, live: copy.body)],
+    "recording": [(owner.Owner, "is_recorded", lambda *_: True)],
+    "generations": [(where, "stands", _any_outcome_stands) for where in (status, owner)],
+}
+
+if __name__ == "__main__":
+    for where, name, stand_in in GUARDS[sys.argv.pop(1)]:
+        getattr(where, name)  # Fails if the guard has moved.
+        setattr(where, name, stand_in)
+    runpy.run_module("federation", run_name="__main__")
