@@ -10,7 +10,7 @@ groups:
       summary: An edit has had no outcome for five minutes.
       description: In `kubectl get federated -A`, look for OBSERVED behind GENERATION.
   - alert: FederationObjectStalled
-    expr: max(federation_stalled_objects) > 0
+    expr: sum(federation_stalled_objects) > 0
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -29,4 +29,11 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: No replica is working, so nothing is synced and statuses are not updated.
+      description: Read the logs of the Deployment federation.
+  - alert: FederationShardUnowned
+    expr: sum(federation_share) < 0.999 and sum(federation_leader) > 0
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: Some namespaces have no replica, so they are not synced.
       description: Read the logs of the Deployment federation.

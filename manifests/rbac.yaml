@@ -78,14 +78,10 @@ rules:
 - apiGroups: [tiers.kubefed.io]
   resources: [tiertemplaterevisions]
   verbs: [get, list, watch, create, delete]
-# Our own election, and KubeFed's lock.
+# Our own election and shards, and KubeFed's lock.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  verbs: [list, watch, create]
-- apiGroups: [coordination.k8s.io]
-  resources: [leases]
-  resourceNames: [federation]
-  verbs: [get, patch]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [configmaps, endpoints]
   resourceNames: [kubefed-controller-manager]

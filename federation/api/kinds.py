@@ -62,7 +62,8 @@ class Ref(NamedTuple):
 
 
 def tenant_of(ref: Ref) -> str:
-    return ref.namespace
+    """The host namespace of the object that the engine knows by this name."""
+    return ref.namespace or (ref.name if ref.kind == "Namespace" else "")
 
 
 def group_kind(api_version: str, kind: str) -> str:

@@ -8,15 +8,14 @@ import typer
 from msgspec.structs import replace
 
 from federation import __version__
-from federation.api.names import LEASE
 from federation.cli import endpoints, logs
-from federation.cli.shared import HostFlags, command, group, until_signalled
+from federation.cli.shared import Failure, HostFlags, command, group, until_signalled
 from federation.controllers import installation
 from federation.controllers.configuration import load_settings
 from federation.controllers.member_files import MemberFiles
-from federation.controllers.replica import fenced_host, run_replica
+from federation.controllers.replica import Mandate, fenced_host, run_replica
 from federation.kube.client import Client
-from federation.kube.lease import Election, Timings
+from federation.kube.lease import Timings
 
 app = group()
 log = structlog.get_logger()
@@ -43,6 +42,9 @@ async def run(
     leader_elect: Annotated[
         bool, typer.Option(help="Work only while holding the Lease, so that replicas can stand by.")
     ] = True,
+    shards: Annotated[
+        int, typer.Option(min=1, max=128, help="Split namespaces into this many, for all replicas.")
+    ] = 1,
     kubefed_config: Annotated[
         Path | None, typer.Option(help="A file with a KubeFedConfig, in place of the host's.")
     ] = None,
@@ -63,6 +65,8 @@ async def run(
     """
     if version:
         return print(f"federation {__version__}")
+    if shards > 1 and not leader_elect:
+        raise Failure("shards are Leases, so --shards cannot go with --no-leader-elect")
     logs.configure(log_format, debug=verbosity >= 4)
     health = endpoints.address("--healthz-addr", healthz_addr)
     metrics = endpoints.address("--metrics-addr", metrics_addr)
@@ -75,21 +79,21 @@ async def run(
         await installation.check(unfenced, namespace)
         settings = await load_settings(unfenced, namespace, config, kubefed_config)
         timings = Timings(*settings.leader_elect.in_seconds)
-        election = Election(unfenced, namespace, LEASE, timings) if leader_elect else None
-        shared = fenced_host(host.access, namespace, settings, election)
+        mandate = Mandate(unfenced, namespace, timings, shards) if leader_elect else None
+        shared = fenced_host(host.access, namespace, settings, mandate)
         async with (
             shared.client as client,
             endpoints.serving(
                 health,
                 metrics,
                 shared.metrics.registry,
-                lambda: election is None or election.mirror.synced,
+                lambda: mandate is None or mandate.election.mirror.synced,
             ),
         ):
             log.info("started", version=__version__, host=client.url, scope=settings.scope)
             if rest_config_qps is not None or rest_config_burst is not None:
                 log.warning("--rest-config-qps and --rest-config-burst have no effect")
-            await run_replica(shared, files, election)
+            await run_replica(shared, files, mandate)
 
     async with host.connect() as unfenced:
         await until_signalled(serve(unfenced))

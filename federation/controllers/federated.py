@@ -15,7 +15,7 @@ from federation.api.meta import Json, metadata_of
 from federation.api.placement import Placement
 from federation.api.reasons import Code
 from federation.controllers.members import member_of
-from federation.kube.mirror import Key, Mirror
+from federation.kube.mirror import Key
 from federation.policy import plan
 from federation.policy.bundle import Bundle
 from federation.policy.observed import Target
@@ -40,9 +40,7 @@ class Namespaces:
 
     def __init__(self, engine: Engine, kind: Kind) -> None:
         self.kind, self._engine, self._host = kind, engine, engine.host
-        self.mirror = Mirror(
-            self._host.client, kind.path(self._host.scope), self._reduce, self._changed
-        )
+        self.mirror = self._host.mirror(kind, self._reduce, self._changed)
 
     def placement(self, namespace: str) -> Placement | Trouble | None:
         known = self.mirror.items.get((namespace, namespace))
@@ -73,9 +71,7 @@ class HostObjects(ABC):
         """`namespaces` is given for objects that follow their namespace's placement."""
         self.kind, self.target, self.namespaces = kind, target, namespaces
         self._engine, self._host = engine, engine.host
-        self.mirror = Mirror(
-            self._host.client, kind.path(self._host.scope), self._reduce, self._changed
-        )
+        self.mirror = self._host.mirror(kind, self._reduce, self._changed)
 
     @abstractmethod
     def subject(self, namespace: str) -> Subject: ...

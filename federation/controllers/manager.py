@@ -20,5 +20,6 @@ async def run_controllers(host: Host, files: MemberFiles) -> NoReturn:
             running.start(Scheduler, Scheduler(engine).run())
         # A plan made before the members are known would select none of them.
         await members.listed.wait()
-        running.start(Tiers, Tiers(engine).run())
+        if host.runs_fleet:
+            running.start(Tiers, Tiers(engine).run())
         await Types(engine).run()

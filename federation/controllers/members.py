@@ -148,6 +148,8 @@ class Members:
         return "it has no spec.secretRef, and the controller has no file for it"
 
     async def _reconcile(self, name: str) -> None:
+        if not self._host.runs_fleet:
+            return
         cluster, file = self._cluster(name), self._file(name)
         path = kinds.CLUSTER.path(self._host.system_namespace, name)
         if file and not (cluster and cluster.spec.get("secretRef")):

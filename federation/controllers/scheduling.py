@@ -25,7 +25,7 @@ from federation.api.placement import Placement
 from federation.api.scheduling import PREFERENCE, PreferenceSpec, PreferenceStatus, Share
 from federation.controllers.federated import FederatedKind
 from federation.kube.errors import KubeError
-from federation.kube.mirror import Key, Mirror
+from federation.kube.mirror import Key
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy import replicas
@@ -65,10 +65,7 @@ class Scheduler:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._host = engine, engine.host
         self._queue = WorkQueue("scheduling", self._reconcile, 4)
-        path = PREFERENCE.path(self._host.scope)
-        self._mirror = Mirror(
-            self._host.client, path, _reduce, lambda key, *_: self._queue.add(key)
-        )
+        self._mirror = self._host.mirror(PREFERENCE, _reduce, lambda key, *_: self._queue.add(key))
         engine.listeners.append(self._target_changed)
 
     async def run(self) -> NoReturn:

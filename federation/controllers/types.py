@@ -88,9 +88,11 @@ class Types:
             self._loops.start(name, wanted.run())
             log.info("syncing a kind", kind=wanted.kind.kind)
         self._unseen.discard(name)
-        if config and config.metadata.deleting:
+        if not (config and self._host.runs_fleet):
+            return
+        if config.metadata.deleting:
             await self._let_go(config)
-        elif config:
+        else:
             await self._publish(config, wanted if isinstance(wanted, str) else "")
 
     async def _stop(self, name: str) -> None:

@@ -18,7 +18,7 @@ from federation.kube.mirror import Key, Mirror
 from federation.kube.tasks import loops, pause
 from federation.kube.wire import Json
 
-_RELEASE_SECONDS = 2
+RELEASE_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -46,12 +46,28 @@ def _reduce(lease: Json) -> _Record:
     )
 
 
+def collection(namespace: str) -> str:
+    return f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+
+
+def held_by(holder: str, timings: Timings) -> Json:
+    return {
+        "holderIdentity": holder,
+        "leaseDurationSeconds": math.ceil(timings.lease),
+        "renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+    }
+
+
 class Election:
-    def __init__(self, client: Client, namespace: str, name: str, timings: Timings) -> None:
+    def __init__(
+        self, client: Client, namespace: str, name: str, timings: Timings, suffix: str = ""
+    ) -> None:
         """The client must be one whose writes do not depend on `holds`."""
-        self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+        self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}{suffix}"
+        self.holder_changed: Callable[[], None] = lambda: None
+        """Told when any Lease in the namespace comes, goes or changes hands."""
         self._client, self._key, self._timings = client, (namespace, name), timings
-        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._collection = collection(namespace)
         self._path = f"{self._collection}/{name}"
         # Watched, so that a release or an expiry is acted on at once and not at the next poll.
         self.mirror = Mirror(
@@ -81,6 +97,8 @@ class Election:
             await self._release()
 
     def _changed(self, key: Key, old: _Record | None, new: _Record | None) -> None:
+        if not (old and new) or old.holder != new.holder:
+            self.holder_changed()
         if key != self._key:
             return
         # A Lease that was deleted runs out first, since its holder may not have noticed.
@@ -130,15 +148,10 @@ class Election:
 
     async def _write(self) -> Json:
         record = self.mirror.items.get(self._key)
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        spec: Json = {
-            "holderIdentity": self.identity,
-            "leaseDurationSeconds": math.ceil(self._timings.lease),
-            "renewTime": now,
-        }
+        spec = held_by(self.identity, self._timings)
         if not record or record.holder != self.identity:
             spec |= {
-                "acquireTime": now,
+                "acquireTime": spec["renewTime"],
                 "leaseTransitions": record.transitions + 1 if record else 0,
             }
         if record:
@@ -158,5 +171,5 @@ class Election:
             {"op": "replace", "path": "/spec/holderIdentity", "value": ""},
         ]
         with suppress(KubeError, TimeoutError):
-            async with asyncio.timeout(_RELEASE_SECONDS):
+            async with asyncio.timeout(RELEASE_SECONDS):
                 await self._client.patch(self._path, change)

@@ -40,6 +40,8 @@ class Mirror(Generic[T]):
         """`reduce` keeps what is needed of an object. `changed` gets the old and the new."""
         self.items: dict[Key, T] = {}
         self.metadata_only = False
+        self.wants: Callable[[Json], bool] = lambda obj: True
+        """For a choice that no selector can make. Other objects count as absent."""
         self.synced = False
         self.error: KubeError | None = None
         self.unsynced_since = time.monotonic()
@@ -59,7 +61,7 @@ class Mirror(Generic[T]):
     def learn(self, obj: Json, reduced: T | None = None) -> None:
         """Take in a reply, unless the watch has passed it and so knows the same or better."""
         key, version = _identify(obj)
-        if version > max(_order(self._position), self._versions.get(key, 0)):
+        if version > max(_order(self._position), self._versions.get(key, 0)) and self.wants(obj):
             if not self.synced:
                 self._learned.add(key)
             self._store(key, version, reduced or self._reduce(obj))
@@ -116,7 +118,8 @@ class Mirror(Generic[T]):
             position = str(page["metadata"].get("resourceVersion", ""))
             for obj in page["items"] or ():
                 key, version = _identify(obj)
-                found[key] = version, self._reduce(obj)
+                if self.wants(obj):
+                    found[key] = version, self._reduce(obj)
         self._position = position
         for key in self._learned:
             if self._versions[key] > _order(position):
@@ -144,7 +147,10 @@ class Mirror(Generic[T]):
         self._position = obj["metadata"]["resourceVersion"]
         if kind == "BOOKMARK" or 0 < version < self._versions.get(key, 0):
             return
-        if kind == "DELETED":
+        if not self.wants(obj):
+            if key in self.items:
+                self._drop(key, self.items[key])
+        elif kind == "DELETED":
             if key in self.items:
                 self._drop(key, self._reduce(obj))
         elif not version or version != self._versions.get(key):

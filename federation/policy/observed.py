@@ -78,6 +78,13 @@ def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
     )
 
 
+def claimant_of(obj: Json, kind: str) -> Ref:
+    """As `Live.claimant`, without the cost of judging the copy."""
+    metadata = obj["metadata"]
+    bundle = _bundle_named((metadata.get("annotations") or {}).get(OWNER))
+    return bundle or Ref(kind, metadata.get("namespace", ""), metadata["name"])
+
+
 def _bundle_named(annotation: str | None) -> Ref | None:
     namespace, _, name = (annotation or "").partition("/")
     return Ref(kinds.BUNDLE.group_kind, namespace, name) if namespace and name else None

@@ -1,7 +1,8 @@
 """Holds removals when one change to a member or to a namespace's placement causes too many.
 
 The count is derived from plans, so a restart finds the same. The hold and its approval are
-annotations on the object that changed, and both name that very change.
+annotations on the object that changed, and both name that very change. A change to a member
+reaches all shards, so each replica may remove only its share of the limit.
 """
 
 import asyncio
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from federation.sync.engine import Engine
 
 _REVIEW_SECONDS = 0.5
+_NOTICE_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -32,10 +34,9 @@ log = structlog.get_logger()
 class Brake:
     def __init__(self, engine: "Engine") -> None:
         self._engine, self._host = engine, engine.host
-        self._limit = self._host.settings.removal_limit
         self._pending: dict[Cause, set[tuple[Ref, str]]] = {}
         self._causes: dict[tuple[Ref, str], Cause] = {}
-        self._approved: set[Cause] = set()
+        self._approved: dict[Cause, str] = {}
         self._marked: set[Cause] = set()
         self._queue = WorkQueue("brake", self._review, 4)
         engine.listeners.append(self._owner_changed)
@@ -66,19 +67,27 @@ class Brake:
         if cause:
             self._causes[key] = cause
             self._pending.setdefault(cause, set()).add(key)
-            self._approved.discard(cause)  # It may be another change than the one approved.
+            self._approved.pop(cause, None)  # It may be another change than the one approved.
 
     def holds(self, cause: Cause) -> Trouble | None:
-        if cause in self._approved or self._count(cause, self._limit) <= self._limit:
+        limit = self._limit(cause)
+        if cause in self._approved or self._count(cause, limit) <= limit:
             return None
         if cause not in self._marked:
             self._marked.add(cause)
             self._queue.add(cause)
         message = (
-            f"a change to {cause.sort} {cause.name} would remove over {self._limit} copies; "
+            f"a change to {cause.sort} {cause.name} would remove over {limit} copies; "
             + _remedy(cause)
         )
         return Trouble(Code.REMOVAL_HELD, message, True)
+
+    def _is_shared(self, cause: Cause) -> bool:
+        return cause.sort == "member" and len(self._host.share.shards) < self._host.share.count
+
+    def _limit(self, cause: Cause) -> int:
+        limit, share = self._host.settings.removal_limit, self._host.share
+        return limit * len(share.shards) // share.count if self._is_shared(cause) else limit
 
     def _count(self, cause: Cause, enough: float = float("inf")) -> int:
         """The copies that would go, a Namespace with its contents. Stops once past `enough`."""
@@ -113,27 +122,35 @@ class Brake:
         if not self._engine.is_planned:
             return None
         meta, count = metadata_of(found) if found else None, self._count(cause)
-        if meta is None or count <= self._limit:
-            if meta and HELD_REMOVALS in meta.annotations:
-                await self._mark(path, meta, None)
+        if meta is None or count <= self._limit(cause):
             self._marked.discard(cause)
-            self._approved.discard(cause)
-            return self._revisit(cause)
-        change = digest_of([meta.uid, meta.labels if cause.sort == "member" else meta.generation])[
-            :8
-        ]
-        held = meta.annotations.get(HELD_REMOVALS, "")
-        if not held.endswith(f"({change})"):
-            self._approved.discard(cause)
-            await self._mark(path, meta, f"{count} copies ({change})")
-            message = f"{count} copies would be removed; {_remedy(cause)}"
+            self._approved.pop(cause, None)
+            self._revisit(cause)
+            return await self._unmark(cause, path, meta) if meta else None
+        change, held = _change(cause, meta), meta.annotations.get(HELD_REMOVALS, "")
+        if self._approved.get(cause) == change:
+            return None
+        self._approved.pop(cause, None)
+        if not held.endswith(change):
+            copies = f"{count}{'+' * self._is_shared(cause)} copies"
+            await self._mark(path, meta, f"{copies} {change}")
             log.warning("holding removals", cause=str(cause), copies=count)
+            message = f"{copies} would be removed; {_remedy(cause)}"
             self._host.warn(kind, meta, Code.REMOVAL_HELD.value, message)
-        elif meta.annotations.get(APPROVED_REMOVALS) == held and cause not in self._approved:
+        elif meta.annotations.get(APPROVED_REMOVALS) == held:
             log.info("removals approved", cause=str(cause), copies=count)
-            self._approved.add(cause)
+            self._approved[cause] = change
             self._revisit(cause)
         return None
+
+    async def _unmark(self, cause: Cause, path: str, meta: Metadata) -> None:
+        if (held := meta.annotations.get(HELD_REMOVALS)) is None:
+            return
+        if self._is_shared(cause) and held.endswith(_change(cause, meta)):
+            if meta.annotations.get(APPROVED_REMOVALS) != held:
+                return  # It may be another replica's hold.
+            await asyncio.sleep(_NOTICE_SECONDS)  # The others must get to see the approval.
+        await self._mark(path, meta, None)
 
     async def _mark(self, path: str, meta: Metadata, held: str | None) -> None:
         annotations = {HELD_REMOVALS: held, APPROVED_REMOVALS: None}
@@ -144,6 +161,11 @@ class Brake:
         for ref, member in self._pending.get(cause, ()):
             if lane := self._engine.lanes.get(member):
                 lane.queue.add(ref, urgent=False)
+
+
+def _change(cause: Cause, meta: Metadata) -> str:
+    state = meta.labels if cause.sort == "member" else meta.generation
+    return f"({digest_of([meta.uid, state])[:8]})"
 
 
 def _remedy(cause: Cause) -> str:

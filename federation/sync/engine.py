@@ -214,6 +214,7 @@ class Engine:
             return sum(bool(find_condition(status.conditions, "Stalled")) for status in statuses)
 
         metrics = self.host.metrics
+        metrics.objects.set_function(self.owners.__len__)
         metrics.unobserved.set_function(lambda: len(waits()))
         metrics.oldest_unobserved.set_function(lambda: max(waits(), default=0))
         metrics.stalled.set_function(stalled)

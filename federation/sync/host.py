@@ -2,16 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from federation.api import kinds
 from federation.api.kinds import Kind
-from federation.api.meta import Metadata
+from federation.api.meta import Json, Metadata
 from federation.api.names import FIELD_MANAGER
 from federation.api.settings import Settings
 from federation.kube.client import Client
 from federation.kube.events import Recorder, Subject
 from federation.kube.fresh import FreshReader
+from federation.kube.mirror import Key, Mirror
+from federation.kube.shards import Share
 from federation.sync.metrics import Metrics
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -21,6 +26,7 @@ class Host:
     settings: Settings
     metrics: Metrics = field(default_factory=Metrics)
     may_write: Callable[[], bool] = lambda: True
+    share: Share = field(default_factory=Share)
 
     def __post_init__(self) -> None:
         self.events = Recorder(self.client, FIELD_MANAGER)
@@ -30,6 +36,22 @@ class Host:
     def scope(self) -> str:
         """The one namespace to work in, or empty for all."""
         return self.system_namespace if self.settings.scope == "Namespaced" else ""
+
+    @property
+    def runs_fleet(self) -> bool:
+        """Whether members, types and tiers are this replica's to write, as their namespace is."""
+        return self.share.has(self.system_namespace)
+
+    def mirror(
+        self,
+        kind: Kind,
+        reduce: Callable[[Json], T],
+        changed: Callable[[Key, T | None, T | None], None],
+    ) -> Mirror[T]:
+        """Of the objects in this replica's share."""
+        mirror = Mirror(self.client, kind.path(self.scope), reduce, changed)
+        mirror.wants = lambda obj: self.share.has(obj["metadata"].get("namespace", ""))
+        return mirror
 
     def warn(self, kind: Kind, about: Metadata, reason: str, message: str) -> None:
         self.note(kind, about, reason, message, "Warning")

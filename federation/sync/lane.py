@@ -3,17 +3,18 @@
 import asyncio
 import time
 from collections import defaultdict
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 import structlog
 
 from federation.api import kinds
 from federation.api.kinds import Ref, tenant_of
-from federation.api.meta import seconds
+from federation.api.meta import Json, seconds
 from federation.kube.client import Client
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import Loops, loops, pause
-from federation.policy.observed import Live
+from federation.policy.observed import Live, claimant_of
 from federation.policy.orders import Trouble
 from federation.policy.placement import Member
 from federation.policy.waves import contains
@@ -115,7 +116,12 @@ class Lane:
                     changed=self._copy_changed,
                     availability_changed=self._revisit,
                 )
+                if self.host.share.count > 1:
+                    copies.mirror.wants = partial(self._is_in_share, kind)
                 running.start(copies, copies.run())
+
+    def _is_in_share(self, kind: str, copy: Json) -> bool:
+        return self.host.share.has(tenant_of(claimant_of(copy, kind)))
 
     def _revisit(self, kind: str = "") -> None:
         for ref, owner in self.engine.owners.items():

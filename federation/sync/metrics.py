@@ -26,7 +26,9 @@ class Metrics:
 
         self.to_applied = since_edit("applied")
         self.to_ready = since_edit("ready")
-        self.leader = gauge("leader", "1 on the replica that is doing the work.")
+        self.leader = gauge("leader", "1 on a replica that is doing work.")
+        self.share = gauge("share", "The fraction of the shards that this replica works on.")
+        self.objects = gauge("objects", "Federated objects in this replica's cache.")
         gauge("tasks", "Running asyncio tasks.").set_function(lambda: len(asyncio.all_tasks()))
         self.unobserved = gauge("unobserved_objects", "Objects whose generation is not observed.")
         self.oldest_unobserved = gauge("oldest_unobserved_seconds", "How long one has waited.")
@@ -59,7 +61,9 @@ class Metrics:
     def stand_by(self) -> None:
         """A former leader's last figures would keep alerts firing."""
         self.leader.set(0)
+        self.share.set(0)
         self.member_queue.clear()
         self.member_ready.clear()
-        for gauge in (self.unobserved, self.oldest_unobserved, self.stalled, self.host_queue):
+        counts = (self.objects, self.unobserved, self.stalled, self.held_removals)
+        for gauge in (*counts, self.oldest_unobserved, self.host_queue):
             gauge.set_function(lambda: 0)

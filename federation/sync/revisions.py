@@ -8,7 +8,7 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
-from federation.api.kinds import SECRET, Ref
+from federation.api.kinds import SECRET, Ref, tenant_of
 from federation.api.meta import Json, seconds
 from federation.api.names import REVISION_LABEL, REVISION_OF
 from federation.kube.errors import Conflict
@@ -29,10 +29,13 @@ class _Stored(NamedTuple):
     data: bytes
 
 
-def _reduce(secret: Json) -> _Stored:
+def _owner_of(secret: Json) -> Ref:
     owner = secret["metadata"].get("annotations", {}).get(REVISION_OF, "")
-    kind, namespace, name = (*owner.split("/", 2), "", "")[:3]
-    return _Stored(Ref(kind, namespace, name), b64decode(secret.get("data", {}).get(_KEY, "")))
+    return Ref(*(*owner.split("/", 2), "", "")[:3])
+
+
+def _reduce(secret: Json) -> _Stored:
+    return _Stored(_owner_of(secret), b64decode(secret.get("data", {}).get(_KEY, "")))
 
 
 def secret_name(owner: Ref, digest: str) -> str:
@@ -50,6 +53,7 @@ class Revisions:
         self.mirror = Mirror(
             self._host.client, self._path, _reduce, self._changed, selector=REVISION_LABEL
         )
+        self.mirror.wants = lambda secret: self._host.share.has(tenant_of(_owner_of(secret)))
         self._names: dict[Ref, set[str]] = {}
         self._collector = WorkQueue("revisions", self._collect, 2)
         engine.listeners.append(self._owner_changed)

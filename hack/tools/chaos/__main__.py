@@ -15,7 +15,7 @@ from hack.tools.chaos.unguarded import GUARDS
 
 
 async def run(asked: argparse.Namespace, found: list[Violation]) -> None:
-    async with rigged(asked.seed) as rig:
+    async with rigged(asked.seed, asked.shards) as rig:
         print(f"Seed {asked.seed}: {asked.minutes:g} minutes of work and faults", flush=True)
         seconds = 60 * asked.minutes
         try:
@@ -38,6 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="hack/chaos", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--minutes", type=float, default=1)
+    parser.add_argument("--shards", type=int, default=1, help="the mortal replica varies it")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="save the history and the logs")
     parser.add_argument("--without", choices=GUARDS, help="take out a guard, to see the run fail")
     asked, found = parser.parse_args(), []

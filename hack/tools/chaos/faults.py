@@ -17,7 +17,7 @@ from federation.kube.tasks import pause
 from federation.sandbox.fleet import Cluster, Fleet
 from hack.tools.chaos.history import History
 from hack.tools.chaos.replicas import LEASE_SECONDS, REQUEST_SECONDS, Replicas
-from hack.tools.chaos.work import NAMESPACE, WIDGET
+from hack.tools.chaos.work import WIDGET
 from hack.tools.proxy import Gate, Proxy, hang, refuse, slow
 
 Fault = Callable[[Cluster], Awaitable[None]]
@@ -225,7 +225,7 @@ class Faults:
     async def rotate(self, cluster: Cluster) -> None:
         """The old token stops working before the file has the new one."""
         account = kinds.SERVICE_ACCOUNT.new("rotated")
-        subject = {"kind": "ServiceAccount", "name": "rotated", "namespace": NAMESPACE}
+        subject = {"kind": "ServiceAccount", "name": "rotated", "namespace": "default"}
         role = {
             "apiGroup": kinds.CLUSTER_ROLE.group,
             "kind": "ClusterRole",
@@ -235,7 +235,7 @@ class Faults:
             kinds.CLUSTER_ROLE.api_version, "ClusterRoleBinding", namespaced=False
         )
         with suppress(KubeError):
-            path = kinds.SERVICE_ACCOUNT.path(NAMESPACE, "rotated")
+            path = kinds.SERVICE_ACCOUNT.path("default", "rotated")
             await cluster.client.apply(path, account)
             await cluster.client.apply(
                 binding.path(name="rotated"),

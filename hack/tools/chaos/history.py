@@ -13,7 +13,7 @@ from pathlib import Path
 from hack.tools.chaos.record import Change
 
 _KEPT = re.compile(
-    r"(federated)?(configmaps|deployments|widgets|bundles)/(chaos/(?!kube-)|.*/space-)"
+    r"(federated)?(configmaps|deployments|widgets|bundles)/(chaos\d/(?!kube-)|.*/space-)"
     r"|namespaces/.*-dev$|(notes|kubefedclusters|nstemplatetiers|spaces)/"
 )
 

@@ -5,7 +5,7 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,8 +44,10 @@ class Footprint(NamedTuple):
 
 
 class Replicas:
-    def __init__(self, fleet: Fleet, proxies: dict[str, Proxy], flags: Sequence[str]) -> None:
-        self._fleet, self._proxies, self._flags = fleet, proxies, flags
+    def __init__(self, fleet: Fleet, proxies: dict[str, Proxy], shards: int) -> None:
+        self._fleet, self._proxies, self._shards = fleet, proxies, shards
+        # Each time that such a mortal is elected, the count of shards changes under load.
+        self._mortals_shards = cycle([shards, shards + 1, shards, 1] if shards > 1 else [1])
         self._folder = fleet.folder / "through-proxies"
         self._folder.mkdir()
         (fleet.folder / "settings.json").write_text(json.dumps(_SETTINGS))
@@ -75,7 +77,8 @@ class Replicas:
         flags = ["--kubeconfig", self._folder / ".host", "--members-dir", self._folder]
         flags += ["--config=settings.json", "--healthz-addr=0", "--metrics-addr=127.0.0.1:0"]
         command = [sys.executable, *(program if without else ["-m", "federation"]), "run"]
-        return self._fleet.processes.start(name, [*command, *flags, *self._flags])
+        shards = next(self._mortals_shards) if name == "mortal" else self._shards
+        return self._fleet.processes.start(name, [*command, *flags, f"--shards={shards}"])
 
     async def renew_survivor(self, without: str) -> None:
         if self.survivor:

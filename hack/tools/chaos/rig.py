@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from federation.api import crds, kinds
@@ -19,7 +19,7 @@ from hack.tools.chaos.record import MEMBERS, Violation
 from hack.tools.chaos.replicas import Footprint, Replicas
 from hack.tools.chaos.tier_checker import TierChecker
 from hack.tools.chaos.tier_work import TierWork
-from hack.tools.chaos.work import NAMESPACE, WIDGET, Work
+from hack.tools.chaos.work import NAMESPACES, WIDGET, Work
 from hack.tools.proxy import Proxy
 from hack.tools.stage import installed_fleet
 
@@ -28,11 +28,9 @@ _Step = Callable[[], Awaitable[None]]
 
 
 class Rig:
-    def __init__(
-        self, fleet: Fleet, proxies: dict[str, Proxy], seed: int, flags: Sequence[str]
-    ) -> None:
+    def __init__(self, fleet: Fleet, proxies: dict[str, Proxy], seed: int, shards: int) -> None:
         self.history = History(fleet.binaries, fleet.folder)
-        self.replicas = Replicas(fleet, proxies, flags)
+        self.replicas = Replicas(fleet, proxies, shards)
         self.faults = Faults(fleet, proxies, self.replicas, self.history, random.Random(seed))
         self.tier_work = TierWork(fleet.host.client, random.Random(f"tiers {seed}"))
         self.claims = 0
@@ -69,11 +67,11 @@ class Rig:
 
     async def _start_survivor(self, without: str = "") -> None:
         await self.replicas.renew_survivor(without)
-        path = FederatableType(kinds.NAMESPACE).federated.path(NAMESPACE, NAMESPACE)
+        path = FederatableType(kinds.NAMESPACE).federated.path()
         async with asyncio.timeout(60):
             while True:
-                status = (await self._fleet.host.client.get(path))["status"]
-                if status.get("summary", {}).get("ready") == len(MEMBERS):
+                placed = await self._fleet.host.client.items(path)
+                if {p["status"].get("summary", {}).get("ready") for p in placed} == {len(MEMBERS)}:
                     return
                 await asyncio.sleep(0.1)
 
@@ -135,16 +133,16 @@ async def _prepare(fleet: Fleet) -> None:
     await installation.create_if_absent(
         host, kinds.TYPE_CONFIG, installation.type_config(widget, SYSTEM_NAMESPACE)
     )
-    await host.create(kinds.NAMESPACE.path(), kinds.NAMESPACE.new(NAMESPACE))
-    await host.create(
-        placed.path(NAMESPACE), placed.new(NAMESPACE, spec={"placement": {"clusterSelector": {}}})
-    )
+    for name in NAMESPACES:
+        everywhere = placed.new(name, spec={"placement": {"clusterSelector": {}}})
+        await host.create(kinds.NAMESPACE.path(), kinds.NAMESPACE.new(name))
+        await host.create(placed.path(name), everywhere)
     for member in fleet.members.values():
         await installation.apply_crds(member.client, [WIDGET_CRD])
 
 
 @asynccontextmanager
-async def rigged(seed: int, flags: Sequence[str] = ()) -> AsyncIterator[Rig]:
+async def rigged(seed: int, shards: int = 1) -> AsyncIterator[Rig]:
     # Without a watch cache a compaction reaches clients, and with one they read a second cache.
     servers = ["--storage-media-type=application/json", f"--watch-cache={seed % 2 == 1}"]
     async with AsyncExitStack() as stack:
@@ -154,7 +152,7 @@ async def rigged(seed: int, flags: Sequence[str] = ()) -> AsyncIterator[Rig]:
             c.name: await stack.enter_async_context(Proxy(c, fleet.authority))
             for c in fleet.clusters
         }
-        rig = Rig(fleet, proxies, seed, flags)
+        rig = Rig(fleet, proxies, seed, shards)
         await rig.tier_work.prepare()
         await stack.enter_async_context(loops(rig.history.record()))
         yield rig

@@ -13,7 +13,7 @@ from federation.sandbox.fleet import Fleet
 from hack.tools.chaos.checker import CANARY, SOAK_SECONDS
 from hack.tools.chaos.record import MEMBERS
 
-NAMESPACE = "chaos"
+NAMESPACES = ("chaos0", "chaos1", "chaos2", "chaos3", "chaos4")
 WIDGET = kinds.define("chaos.example.com/v1", "Widget")
 _ROLLOUT = {
     "stages": [
@@ -32,6 +32,7 @@ _OBJECTS = {
     "staged0": (kinds.DEPLOYMENT, 0.4),
     "staged1": (kinds.CONFIG_MAP, 0.6),
 }
+_HOMES = dict(zip(_OBJECTS, itertools.cycle(NAMESPACES)))
 
 
 class Work:
@@ -58,7 +59,7 @@ class Work:
     def _path(self, name: str) -> tuple[kinds.Kind, str]:
         kind = _OBJECTS[name][0]
         federated = kind if kind == kinds.BUNDLE else FederatableType(kind).federated
-        return federated, federated.path(NAMESPACE, name)
+        return federated, federated.path(_HOMES[name], name)
 
     def _content(self, name: str, life: str) -> dict:
         kind, mark = _OBJECTS[name][0], f"{life}.{next(self._counter)}"
@@ -109,7 +110,7 @@ class Work:
             name, spec=spec | ({"rollout": _ROLLOUT} if name.startswith("staged") else {})
         )
         obj["metadata"]["labels"] = {"life": life}
-        await self._host.create(kind.path(NAMESPACE), obj)
+        await self._host.create(kind.path(_HOMES[name]), obj)
         return None
 
     async def _move(self, name: str) -> None:
@@ -124,9 +125,9 @@ class Work:
 
     async def _tamper(self, name: str) -> None:
         kind, client = _OBJECTS[name][0], self._fleet.members[self._random.choice(MEMBERS)].client
+        path = kind.path(_HOMES[name], name)
         if kind == kinds.BUNDLE:
-            kind, name = kinds.CONFIG_MAP, f"{name}-{self._random.choice('abc')}"
-        path = kind.path(NAMESPACE, name)
+            path = kinds.CONFIG_MAP.path(_HOMES[name], f"{name}-{self._random.choice('abc')}")
         if kind != kinds.DEPLOYMENT and self._random.random() < 0.6:
             await client.patch(path, {"data": {"mark": "tampered"}})
             return
