@@ -33,9 +33,9 @@ async def installed_fleet(
         yield fleet
 
 
-def start_controller(fleet: Fleet) -> subprocess.Popen[bytes]:
+def start_controller(fleet: Fleet, *more: str) -> subprocess.Popen[bytes]:
     flags = ["--kubeconfig", fleet.kubeconfig, "--members-dir", fleet.members_dir]
-    flags += ["--healthz-addr=0", "--metrics-addr=0"]
+    flags += ["--healthz-addr=0", "--metrics-addr=0", *more]
     return fleet.processes.start("controller", [sys.executable, "-m", "federation", "run", *flags])
 
 

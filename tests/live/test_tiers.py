@@ -1,6 +1,5 @@
 """Tiers and Spaces. `fault_N` in a name is a fault of KubeSaw that docs/tiers.md lists."""
 
-import asyncio
 import shutil
 from pathlib import Path
 
@@ -175,12 +174,15 @@ async def test_faults_4_5_a_bad_revision_stops_survives_a_restart_and_is_healed_
         await copy.gone()
     await platform.counts(failing=2, waiting=4)
     assert await reached() == [0, 1]
-    tables = await asyncio.gather(
-        *(world.kubectl("get", k, "-n", SYSTEM) for k in ("tier", "spaces"))
+
+    async def row(kind):
+        return (await world.kubectl("get", kind, "-n", SYSTEM)).out.splitlines()[1].split()[:-1]
+
+    # The revocations may yet pass through the counts.
+    await until(lambda: row("tier"), ["base", "True", "6", "0", "0", "2", "4"].__eq__)
+    await until(
+        lambda: row("spaces"), [spaces[0].name, "base", "m1", "False", "UnableToProvision"].__eq__
     )
-    tier_row, space_row = (table.out.splitlines()[1].split()[:-1] for table in tables)
-    assert tier_row == ["base", "True", "6", "0", "0", "2", "4"]
-    assert space_row == [spaces[0].name, "base", "m1", "False", "UnableToProvision"]
 
     await platform.tier.edit(parameters=parameters(KEY="good"))
     assert hash_of(await platform.counts(current=6)) == hash_of(good)

@@ -37,6 +37,8 @@ async def in_parallel(
 class Bare:
     def __init__(self, fleet: Fleet, session: aiohttp.ClientSession) -> None:
         self.fleet, self.session = fleet, session
+        self.detours: dict[str, str] = {}
+        """Other addresses for clusters, by name."""
         self._tls = ssl.create_default_context()
         fleet.authority.configure_trust(self._tls)
 
@@ -44,7 +46,7 @@ class Bare:
         headers = {"Authorization": f"Bearer {cluster.token}"} | options.pop("headers", {})
         return self.session.request(
             method,
-            cluster.url + path,
+            self.detours.get(cluster.name, cluster.url) + path,
             headers=headers,
             ssl=self._tls,
             raise_for_status=True,
@@ -91,9 +93,6 @@ class Bare:
         }
         await self.send(host, "PATCH", f"{path}/status", {"status": status}, _MERGE)
 
-    async def all_writes(self, namespace: str, names: list[str], generation: int) -> None:
-        async def one(name: str) -> None:
-            await self.user_write(namespace, name, generation)
-            await self.controller_writes(namespace, name, generation)
-
-        await in_parallel(2 * USERS, one, names)
+    async def all_writes(self, namespace: str, name: str, generation: int) -> None:
+        await self.user_write(namespace, name, generation)
+        await self.controller_writes(namespace, name, generation)

@@ -11,10 +11,10 @@ from federation.api.meta import Json
 from federation.api.names import SYSTEM_NAMESPACE
 from federation.kube.client import Client
 from federation.sandbox.fleet import Fleet
-from hack.tools.floor import USERS, in_parallel
+from hack.tools.bench.figures import Figures
+from hack.tools.bench.floor import USERS, in_parallel
 from hack.tools.stage import installed_fleet, start_controller
 
-TARGET_SECONDS = 60
 MEMBERS = ("a", "b", "c")
 _TIER = tiers.TIER.path(SYSTEM_NAMESPACE, "team")
 # The members' own controllers write the status of quotas, which is a subresource.
@@ -53,32 +53,30 @@ async def create_space(host: Client, number: int) -> None:
         await host.create(kind.path(SYSTEM_NAMESPACE), kind.new(name, spec=spec))
 
 
-async def bench(count: int, misses: list[str]) -> None:
+async def bench(figures: Figures) -> None:
+    """One parameter on its way to 500 Spaces."""
+    count = figures.count or 500
     async with installed_fleet(MEMBERS, print) as fleet:
         host, example = fleet.host.client, Path("config/tiers/team")
         start_controller(fleet)
         command = ["-m", "federation", "tier", "apply", example, "--kubeconfig", fleet.kubeconfig]
         if await (await asyncio.create_subprocess_exec(sys.executable, *map(str, command))).wait():
-            return misses.append("the example tier did not load")
+            sys.exit("the example tier did not load")
         print(f"Creating {count} Spaces of 5 objects on 3 members", flush=True)
         began = time.perf_counter()
         await in_parallel(USERS, lambda number: create_space(host, number), range(count))
         await until_current(host, count)
-        print(f"Ready in {time.perf_counter() - began:.1f} s. Changing one parameter", flush=True)
-
-        before, began = await copy_writes(fleet), time.perf_counter()
-        await host.patch(_TIER, {"spec": {"parameters": [{"name": "MEMORY", "value": "8Gi"}]}})
-        await until_current(host, count)
-        seconds = time.perf_counter() - began
-        await asyncio.sleep(2)  # Writes that trail the last status count too.
-        writes = await copy_writes(fleet) - before
-        changed = 0
-        for member in fleet.members.values():
-            quotas = await member.client.items("/api/v1/resourcequotas")
-            changed += sum(quota["spec"]["hard"] == {"limits.memory": "8Gi"} for quota in quotas)
-    print(f"\n{seconds:.1f} s, {changed} copies changed, {writes} writes to members")
-    if seconds > TARGET_SECONDS:
-        misses.append(f"a parameter took over {TARGET_SECONDS} s to reach all Spaces")
-    if not writes == changed == count:
-        misses.append("a parameter change did not cost exactly one write for each changed copy")
-    return None
+        figures.add("Create all Spaces (s)", time.perf_counter() - began)
+        for run in figures.runs:
+            memory = f"{8 + run}Gi"
+            before, began = await copy_writes(fleet), time.perf_counter()
+            await host.patch(_TIER, {"spec": {"parameters": [{"name": "MEMORY", "value": memory}]}})
+            await until_current(host, count)
+            figures.add("Change one parameter (s)", time.perf_counter() - began, 60)
+            await asyncio.sleep(2)  # Writes that trail the last status count too.
+            figures.add("Writes to members", await copy_writes(fleet) - before, count)
+            changed = 0
+            for member in fleet.members.values():
+                quotas = await member.client.items("/api/v1/resourcequotas")
+                changed += sum(q["spec"]["hard"] == {"limits.memory": memory} for q in quotas)
+            figures.add("Copies left unchanged", count - changed, 0)

@@ -1,9 +1,7 @@
 """Time `status` and the dashboard on a large fleet, whose statuses no controller writes."""
 
 import asyncio
-import os
 import secrets
-import statistics
 import sys
 import time
 
@@ -12,11 +10,11 @@ from federation.api.meta import Json, timestamp
 from federation.api.names import HOLDERS, SYNC_FINALIZER, SYSTEM_NAMESPACE
 from federation.api.typeconfig import FederatableType
 from federation.kube.client import Client
-from hack.tools import bench_dashboard
-from hack.tools.floor import USERS, in_parallel
+from hack.tools.bench import dashboard
+from hack.tools.bench.figures import Figures
+from hack.tools.bench.floor import USERS, in_parallel
 from hack.tools.stage import installed_fleet
 
-TARGET_SECONDS = 3
 MEMBERS = ("ap-1", "eu-1", "us-1")
 _NAMESPACES, _RUNS = 50, 5
 _LABELS = {"app": "shop"}
@@ -82,25 +80,19 @@ def _status(*, failing: bool) -> Json:
     }
 
 
-async def bench(count: int, misses: list[str]) -> None:
-    times = []
+async def bench(figures: Figures) -> None:
+    """`federation status` and the dashboard, on 5,000 objects."""
+    count = figures.count or 5000
     async with installed_fleet((), print) as fleet:
         print(f"Writing {count} objects with their statuses", flush=True)
         await seed(fleet.host.client, count)
         command = ("-m", "federation", "status", "-A", "--kubeconfig", fleet.kubeconfig)
-        # An installed command has its bytecode, which the first run writes.
-        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-        for _ in range(_RUNS):
+        for _ in figures.runs:
             began = time.perf_counter()
             process = await asyncio.create_subprocess_exec(
-                sys.executable, *command, stdout=asyncio.subprocess.PIPE, env=environment
+                sys.executable, *command, stdout=asyncio.subprocess.PIPE
             )
             page, _ = await process.communicate()
-            times.append(time.perf_counter() - began)
-            if process.returncode or page.count(b"/app-") != count:
-                misses.append("status did not list every object")
-        await bench_dashboard.measure(fleet, count, misses)
-    median = statistics.median(times)
-    print(f"\nstatus -A: {median:.1f}s (median of {_RUNS}, {min(times):.1f} to {max(times):.1f})")
-    if median > TARGET_SECONDS:
-        misses.append(f"status took over {TARGET_SECONDS} s")
+            figures.add("status -A (s)", time.perf_counter() - began, 3)
+            figures.add("Objects not listed", count - page.count(b"/app-"), 0)
+        await dashboard.measure(fleet, count, figures)

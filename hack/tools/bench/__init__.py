@@ -1,0 +1,1 @@
+"""Benchmarks. Each target is a ratio or a count, taken in one run."""

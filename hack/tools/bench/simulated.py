@@ -1,0 +1,125 @@
+"""Any number of simulated members behind one TLS port, each under a path of its own.
+
+They stand in for API servers that would not fit on one machine, in the benchmark and nowhere else.
+They store what is applied and tell watches of it. They validate nothing.
+"""
+
+import asyncio
+import itertools
+import re
+import ssl
+import uuid
+from collections import defaultdict
+from contextlib import suppress
+
+import msgspec
+import uvloop
+from aiohttp import web
+
+from federation.api.typeconfig import DEFAULT_TYPES
+
+_PATH = re.compile(r"/(\w+)(/api/v1|/apis/[^/]+/\w+)(?:/namespaces/([^/]+)(?=/))?(?:/(\w+)/?(.*))?")
+_STATELESS = ("configmaps", "secrets", "serviceaccounts", "clusterroles")
+_BOOKMARK_SECONDS = 60
+_FIELDS = {"f:data": {"f:value": {}}, "f:metadata": {"f:labels": {"f:kubefed.io/managed": {}}}}
+_NOW = "2030-01-01T00:00:00Z"
+
+
+def _reply(content: object, status: int = 200) -> web.Response:
+    body = msgspec.json.encode(content)
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+def _as_asked(request: web.BaseRequest, obj: dict) -> dict:
+    return {"metadata": obj["metadata"]} if "as=Partial" in request.headers["Accept"] else obj
+
+
+def _discovery(root: str) -> dict:
+    return {
+        "resources": [
+            {"name": kind.plural_name + part, "kind": kind.kind, "namespaced": kind.namespaced}
+            for kind in (federatable.target for federatable in DEFAULT_TYPES)
+            if kind.root == root
+            for part in ("", "/status")[: 1 if kind.plural_name in _STATELESS else 2]
+        ]
+    }
+
+
+class Collection:
+    _versions = itertools.count(2)
+
+    def __init__(self) -> None:
+        self.objects: dict[tuple[str, str], dict] = {}
+        self._watches: list[asyncio.Queue[dict]] = []
+        self._version = "1"
+
+    def listed(self, request: web.BaseRequest) -> web.Response:
+        items = [_as_asked(request, obj) for obj in self.objects.values()]
+        return _reply({"metadata": {"resourceVersion": self._version}, "items": items})
+
+    def apply(self, key: tuple[str, str], obj: dict) -> dict | None:
+        metadata, before = obj["metadata"], self.objects.get(key, {}).get("metadata")
+        if before and metadata["resourceVersion"] != before["resourceVersion"]:
+            return None
+        self._version = metadata["resourceVersion"] = str(next(self._versions))
+        owner = {"manager": "federation", "operation": "Apply", "time": _NOW, "fieldsV1": _FIELDS}
+        metadata |= {"creationTimestamp": _NOW, "managedFields": [owner]}
+        metadata.setdefault("uid", str(uuid.uuid4()))
+        self.objects[key] = obj
+        for watch in self._watches:
+            watch.put_nowait(obj)
+        return obj
+
+    async def watch(self, request: web.BaseRequest) -> web.StreamResponse:
+        stream, changes = web.StreamResponse(), asyncio.Queue[dict]()
+        for obj in self.objects.values():
+            if int(obj["metadata"]["resourceVersion"]) > int(request.query["resourceVersion"]):
+                changes.put_nowait(obj)
+        self._watches.append(changes)
+        try:
+            await stream.prepare(request)
+            async with asyncio.timeout(int(request.query["timeoutSeconds"])):
+                while True:
+                    event = {"type": "BOOKMARK"}
+                    event["object"] = {"metadata": {"resourceVersion": self._version}}
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_BOOKMARK_SECONDS):
+                            obj = _as_asked(request, await changes.get())
+                            event = {"type": "MODIFIED", "object": obj}
+                    await stream.write(msgspec.json.encode(event) + b"\n")
+        except (TimeoutError, ConnectionError):
+            return stream
+        finally:
+            self._watches.remove(changes)
+
+
+async def _serve() -> None:
+    collections: defaultdict[tuple[str, str], Collection] = defaultdict(Collection)
+
+    async def handle(request: web.BaseRequest) -> web.StreamResponse:
+        if not (found := _PATH.fullmatch(request.path)):
+            return _reply({"gitVersion": "simulated"})
+        member, root, namespace, plural, name = found.groups()
+        if not plural:
+            return _reply(_discovery(root))
+        collection, key = collections[member, plural], (namespace, name)
+        if not name:
+            watches = "watch" in request.query
+            return await collection.watch(request) if watches else collection.listed(request)
+        if request.method == "GET":
+            obj = collection.objects.get(key)
+            return _reply(obj or {"reason": "NotFound"}, 200 if obj else 404)
+        obj = collection.apply(key, msgspec.json.decode(await request.read()))
+        return _reply(_as_asked(request, obj)) if obj else _reply({"reason": "Conflict"}, 409)
+
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("serving.crt", "serving.key")
+    handler = web.Server(handle, access_log=None, handler_cancellation=True)
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(handler, "127.0.0.1", 0, ssl=tls, backlog=8192)
+    print(server.sockets[0].getsockname()[1], flush=True)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    uvloop.run(_serve())
