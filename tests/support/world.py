@@ -28,12 +28,14 @@ from federation.kube import documents, wire
 from federation.kube.client import Client
 from federation.kube.errors import NotFound
 from federation.kube.kubeconfig import Access, Server, User
+from federation.kube.shards import Share
 from federation.sync.host import Host
 from hack.tools.proxy import Proxy
 from tests.support import objects, rights
 from tests.support.objects import EVERYWHERE, codes, federated, is_observed, is_ready
 
 SYSTEM = SYSTEM_NAMESPACE
+EVERYTHING = Share()
 QUICK_HEALTH = {"period": "250ms", "timeout": "2s", "failureThreshold": 3}
 
 
@@ -270,17 +272,16 @@ class World:
         self.fns = await self.federate(kinds.NAMESPACE, self.namespace, **spec)
         return self.fns
 
-    async def start(self, files=None, **settings):
+    async def controllers(self, files=None, share=EVERYTHING, **settings):
         """Run the controller in this process, with nothing remembered from an earlier run."""
         settings = msgspec.convert({"clusterHealthCheck": QUICK_HEALTH} | settings, Settings)
         access = Access(Server(server=self.host.proxy.url), User(token=self.controller_token))
+        async with Client(access, manager="federation") as client:
+            self.shared = Host(client, SYSTEM, settings, share=share)
+            await run_controllers(self.shared, files or MemberFiles())
 
-        async def run():
-            async with Client(access, manager="federation") as client:
-                self.shared = Host(client, SYSTEM, settings)
-                await run_controllers(self.shared, files or MemberFiles())
-
-        self.controller = asyncio.create_task(run())
+    async def start(self, files=None, **settings):
+        self.controller = asyncio.create_task(self.controllers(files, **settings))
 
     async def stop(self):
         """As abrupt as a crash: the controller writes nothing on its way out."""
