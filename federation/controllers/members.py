@@ -27,6 +27,7 @@ from federation.policy.placement import Member
 from federation.sync.engine import Engine
 
 _FILE_POLL_SECONDS = 2
+_FILE_POLL_LOAD = 0.01  # Of a core, so hundreds of files are read less often.
 _HEARTBEAT_SECONDS = 60
 
 log = structlog.get_logger()
@@ -72,24 +73,30 @@ class Members:
         self.listed = self._clusters.listed
 
     async def run(self) -> NoReturn:
-        await self._read_files()
+        cost = await self._read_files()
         async with loops() as self._loops:
             for mirror in (self._secrets, self._clusters):
                 self._loops.start(mirror, mirror.run())
                 await mirror.listed.wait()
             self._loops.start(self._queue, self._queue.run())
             while True:
-                await asyncio.sleep(_FILE_POLL_SECONDS)
-                await self._read_files()
+                await asyncio.sleep(max(_FILE_POLL_SECONDS, cost / _FILE_POLL_LOAD))
+                cost = await self._read_files()
 
-    async def _read_files(self) -> None:
+    async def _read_files(self) -> float:
+        """Returns the CPU time that it took."""
+
+        def read() -> tuple[Listing | None, float]:
+            began = time.thread_time()
+            return self._files.read(), time.thread_time() - began
+
         try:
-            listing = await asyncio.to_thread(self._files.read)
+            listing, cost = await asyncio.to_thread(read)
         except BadFile as error:
             if str(error) != self._file_error:
                 log.error("the members stay as they were", error=str(error))
             self._file_error = str(error)
-            return
+            return 0
         self._file_error = ""
         before, self._listing = self._listing or Listing({}, []), listing
         now = listing or Listing({}, [])
@@ -98,6 +105,7 @@ class Members:
         for name in before.members.keys() | now.members.keys():
             if before.members.get(name) != now.members.get(name):
                 self._refresh_access(name)
+        return cost
 
     def _cluster(self, name: str) -> _Cluster | None:
         return self._clusters.items.get((self._host.system_namespace, name))

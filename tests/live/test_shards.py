@@ -44,7 +44,7 @@ async def test_no_namespace_has_two_owners_while_replicas_and_the_count_change(b
 
         user = User(token=bare.controller_token)
         async with Client(Access(Server(server=bare.host.proxy.url), user), manager=name) as client:
-            mandates[name] = Mandate(client, SYSTEM, Timings(1, 0.8, 0.05), shards)
+            mandates[name] = Mandate(client, SYSTEM, Timings(2, 1.9, 0.05), shards)
             await mandates[name].run(work)
 
     async def settles(count, *parts):
@@ -62,7 +62,8 @@ async def test_no_namespace_has_two_owners_while_replicas_and_the_count_change(b
         await settles(0)
         for name in "abc":
             running.start(name, replica(name, 6))
-        await until(lambda: len(mandates) == 4 and mandates["c"].holds())
+        calls = bare.host.proxy.calls
+        await until(lambda: sum(call.headers["User-Agent"] == "c" for call in calls) > 12)
         assert list(working) == ["alone"]
         await running.stop("alone")
         await settles(6, 2, 2, 2)
