@@ -20,6 +20,7 @@ from federation.controllers.access import access_for, credentials_in
 from federation.kube import discovery
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, BadCredentials, Conflict, NotFound
+from federation.kube.intake import UNTRUSTED
 from federation.kube.kubeconfig import Access
 from federation.kube.tasks import gathered
 from federation.policy.changes import changed_fields
@@ -65,7 +66,7 @@ async def registered_access(host: Client, cluster: Json) -> Access:
 @asynccontextmanager
 async def reached(access: Access) -> AsyncIterator[Client]:
     """A member that does not answer costs one short wait, and not a long one for each copy."""
-    async with Client(access, manager=FIELD_MANAGER) as client:
+    async with Client(access, manager=FIELD_MANAGER, limits=UNTRUSTED) as client:
         await client.authenticate()
         await client.request("GET", "/version", timeout=_GREETING_SECONDS)
         yield client
@@ -146,7 +147,7 @@ class DryRun:
             no_namespace = isinstance(error, NotFound) and error.details.kind == "namespaces"
             if self._awaited(ref, needed := kinds.NAMESPACE if no_namespace else kinds.CRD):
                 return self._unchecked(owner, copy, found, needed)
-            words = refusal_of(error).words(secret=ref.kind == kinds.SECRET.group_kind)
+            words = refusal_of(error).about(ref, copy.body)
             return change(Verb.REFUSED, note=words)
         if found is None:
             return change(Verb.CREATED, None, _without_uid(after))

@@ -11,9 +11,9 @@ from federation.api.names import FIELD_MANAGER
 from federation.api.reasons import Code
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, BadCredentials, KubeError
+from federation.kube.intake import UNTRUSTED
 from federation.kube.kubeconfig import Access
 from federation.kube.tasks import loops
-from federation.kube.wire import decode
 from federation.policy.health import Health, Probe, State
 from federation.policy.orders import Trouble
 from federation.sync.lane import Lane
@@ -59,6 +59,7 @@ class Link:
                 timeout=seconds(self._host.settings.request_timeout),
                 may_write=self._host.may_write,
                 count=self._host.metrics.request_counter(self.lane.member.name),
+                limits=UNTRUSTED,
             )
         except BadCredentials as error:
             return self._take(Probe(State.MALFORMED, str(error)), None)
@@ -84,7 +85,7 @@ class Link:
             return Probe(State.OFFLINE, str(error))
         if not self.version or time.monotonic() > self._version_due:
             with suppress(KubeError):
-                reply = decode(await client.request("GET", "/version", timeout=limit))
+                reply = client.decode(await client.request("GET", "/version", timeout=limit))
                 self.version = str(reply.get("gitVersion", ""))[:64]
                 self._version_due = time.monotonic() + _VERSION_SECONDS
         return Probe(State.READY)

@@ -3,21 +3,33 @@
 import asyncio
 import os
 import random
+import re
 import socket
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import urlencode
 
 import aiohttp
 import msgspec
+from aiohttp.http import HttpProcessingError
 from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 from yarl import URL
 
 from federation.kube import errors, wire
 from federation.kube.credentials import Credentials
-from federation.kube.errors import BadCredentials, NotFound, NotSent, TimedOut, Unreachable
+from federation.kube.errors import (
+    ApiError,
+    BadCredentials,
+    NotFound,
+    NotSent,
+    TimedOut,
+    TooLarge,
+    Unreachable,
+)
+from federation.kube.intake import TRUSTED, Intake, Limits
 from federation.kube.kubeconfig import Access
 from federation.kube.wire import Json
 
@@ -27,8 +39,10 @@ _JSON = "application/json"
 _METADATA = f"{_JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{_JSON}"
 _METADATA_LIST = _METADATA.replace("Metadata;", "MetadataList;")
 _PAGE = 250
-_EVENT_LIMIT = 16 * 2**20
-_REPLY_LIMIT = 512 * 2**20
+_PAGE_LIMIT = 10_000
+_LIST_TIMEOUTS = 10
+_CONFIDENTIAL = re.compile("(secrets|bundles|templates|revisions|tiers)(/|$)")
+_RESULTS = {status.value: str(status.value) for status in HTTPStatus}
 _WATCH_SECONDS = (120, 240)
 
 
@@ -41,6 +55,7 @@ class Client:
         timeout: float = 30,
         may_write: Callable[[], bool] = lambda: True,
         count: Callable[[str, str], None] = lambda method, result: None,
+        limits: Limits = TRUSTED,
     ) -> None:
         """`may_write` is asked before every write; `count` is told how every request ended."""
         self.url = server_url(access.server.server)
@@ -48,6 +63,7 @@ class Client:
         self._manager = manager
         self._may_write = may_write
         self._count = count
+        self._intake = Intake(limits)
         self._credentials = Credentials(access)
         self._server_name = access.server.tls_server_name or None
         self._proxy = access.server.proxy_url or None
@@ -63,6 +79,7 @@ class Client:
         self._session = aiohttp.ClientSession(
             connector=connector,
             timeout=aiohttp.ClientTimeout(),
+            auto_decompress=False,
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": manager},
         )
@@ -77,9 +94,12 @@ class Client:
         """Load credentials now, so that a slow plugin does not use up a short deadline."""
         await self._credentials.current()
 
+    def decode(self, reply: bytes) -> Json:
+        return self._intake.decode(reply)
+
     async def get(self, path: str, *, metadata_only: bool = False) -> Json:
         accept = _METADATA if metadata_only else _JSON
-        return wire.decode(await self.request("GET", path, accept=accept))
+        return self.decode(await self.request("GET", path, accept=accept))
 
     async def find(self, path: str, *, metadata_only: bool = False) -> Json | None:
         try:
@@ -92,15 +112,28 @@ class Client:
     ) -> AsyncIterator[Json]:
         """One consistent list. An expired page token fails it, since going on would mix times."""
         accept = _METADATA_LIST if metadata_only else _JSON
-        query = {**query, "limit": _PAGE}
-        while True:
-            page = wire.decode(await self.request("GET", path, query, accept=accept))
-            if not isinstance(page.get("metadata"), dict) or "items" not in page:
+        now, size = asyncio.get_running_loop().time, _PAGE
+        due = now() + _LIST_TIMEOUTS * self.timeout
+        for _ in range(_PAGE_LIMIT):
+            try:
+                page = self.decode(
+                    await self.request("GET", path, {**query, "limit": size}, accept=accept)
+                )
+            except TooLarge:
+                if size == 1:
+                    raise
+                size = max(size // 8, 1)  # Large objects come a few at a time.
+                continue
+            metadata = page.get("metadata")
+            if not (isinstance(metadata, dict) and isinstance(page.get("items", ""), list | None)):
                 raise Unreachable("the reply is not a Kubernetes list")
             yield page
-            if not (token := page["metadata"].get("continue")):
+            if not (token := metadata.get("continue")):
                 return
-            query = {**query, "continue": token}
+            if not isinstance(token, str) or token == query.get("continue") or now() > due:
+                break
+            query, size = {**query, "continue": token}, min(size + size // 4 + 1, _PAGE)
+        raise Unreachable("the list does not end")
 
     async def items(self, path: str, **query: str) -> list[Json]:
         return [item async for page in self.pages(path, query) for item in page["items"] or ()]
@@ -139,7 +172,7 @@ class Client:
 
     async def _write(self, method: str, path: str, body: bytes, form: str, query: Query) -> Json:
         query = {"fieldManager": self._manager, **query}
-        return wire.decode(await self.request(method, path, query, body=body, form=form))
+        return self.decode(await self.request(method, path, query, body=body, form=form))
 
     async def request(
         self,
@@ -155,13 +188,13 @@ class Client:
         limit = timeout or self.timeout
         # The server gives up when we do, which bounds how late a write can land.
         query = {**(query or {}), "timeout": f"{limit:g}s"}
-        with self._translating(method, limit):
+        with self._translating(method, path, limit):
             async with asyncio.timeout(limit) as deadline:
                 async with await self._open(
                     method, path, query, body, form, accept, deadline
                 ) as reply:
-                    content = await _read(reply)
-        self._count(method, str(reply.status))
+                    content = await self._read(reply)
+        self._count(method, _result(reply))
         return content
 
     async def watch(
@@ -172,23 +205,15 @@ class Client:
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": lasts}
         accept = _METADATA if metadata_only else _JSON
         now = asyncio.get_running_loop().time
-        with self._translating("WATCH", self.timeout):
+        with self._translating("WATCH", path, self.timeout):
             async with asyncio.timeout(self.timeout) as deadline:
                 async with await self._open(
                     "GET", path, query, None, _JSON, accept, deadline
                 ) as reply:
-                    self._count("WATCH", str(reply.status))
+                    self._count("WATCH", _result(reply))
                     due = now() + lasts
                     deadline.reschedule(due + 10)  # Nothing else notices a half-open connection.
-                    pending = bytearray()
-                    async for chunk in reply.content.iter_any():
-                        pending += chunk
-                        if b"\n" in chunk:
-                            *lines, pending = pending.split(b"\n")
-                            for line in filter(None, lines):
-                                deliver(wire.decode(bytes(line)))
-                        elif len(pending) > _EVENT_LIMIT:
-                            raise Unreachable("a watch event is larger than 16 MiB")
+                    await self._intake.events(reply.content.iter_any(), deliver)
         return now() > due - 0.05 * lasts
 
     async def _open(
@@ -203,6 +228,8 @@ class Client:
     ) -> aiohttp.ClientResponse:
         """A successful reply, its body unread. Waits as the server asks, while there is time."""
         url = URL(f"{self.url}{path}?{urlencode(query)}", encoded=True)
+        packing = "identity" if "watch" in query else "gzip"
+        headers = [("Accept", accept), ("Accept-Encoding", packing), ("Content-Type", form)]
         while True:
             identity = await self._credentials.current()
             if self._session.closed:
@@ -213,17 +240,17 @@ class Client:
                 method,
                 url,
                 data=body,
-                headers=[*identity.headers, ("Accept", accept), ("Content-Type", form)],
+                headers=[*identity.headers, *headers],
                 ssl=identity.tls,
                 server_hostname=self._server_name,
                 proxy=self._proxy,
                 allow_redirects=False,
             )
-            if reply.status < 300:
+            if 200 <= reply.status < 300:
                 return reply
             async with reply:
-                error = errors.from_reply(reply.status, await _read(reply))
-            self._count(method, str(reply.status))
+                error = errors.from_reply(reply.status, await self._read(reply))
+            self._count(method, _result(reply))
             if reply.status == 401:
                 self._credentials.refused()
             asked = reply.headers.get("Retry-After", "1" if reply.status == 429 else "")
@@ -234,17 +261,24 @@ class Client:
                 raise error
             await asyncio.sleep(wait)
 
+    async def _read(self, reply: aiohttp.ClientResponse) -> bytes:
+        gzipped = reply.headers.get("Content-Encoding") == "gzip"
+        return await self._intake.body(reply.content.iter_any(), gzipped=gzipped)
+
     @contextmanager
-    def _translating(self, method: str, limit: float) -> Iterator[None]:
+    def _translating(self, method: str, path: str, limit: float) -> Iterator[None]:
         try:
             yield
+        except ApiError as error:
+            error.confidential = bool(_CONFIDENTIAL.search(path))
+            raise
         except TimeoutError:
             self._count(method, "timeout")
             raise TimedOut(f"no answer from {self.url} within {limit:g} s") from None
         except (aiohttp.ClientConnectorError, ProxyConnectionError, ProxyTimeoutError) as error:
             self._count(method, "unreachable")
             raise NotSent(f"cannot connect to {self.url}: {_cause(error)}") from None
-        except (aiohttp.ClientError, ProxyError, OSError):
+        except (aiohttp.ClientError, HttpProcessingError, ProxyError, OSError):
             self._count(method, "unreachable")
             raise Unreachable(f"the connection to {self.url} broke") from None
 
@@ -260,13 +294,9 @@ def server_url(address: str) -> str:
     raise BadCredentials("the server's address is neither an http(s) URL nor host[:port]")
 
 
-async def _read(reply: aiohttp.ClientResponse) -> bytes:
-    chunks, size = [], 0
-    while chunk := await reply.content.readany():
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > _REPLY_LIMIT:
-            raise Unreachable("the reply is larger than 512 MiB")
-    return b"".join(chunks)
+def _result(reply: aiohttp.ClientResponse) -> str:
+    """It labels a metric, so a server must not be able to make up new ones."""
+    return _RESULTS.get(reply.status, "other")
 
 
 def _cause(error: Exception) -> str:

@@ -1,11 +1,14 @@
 """What an API server serves. A failed group is an error, never an absence."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
 from federation.kube.client import Client
 from federation.kube.errors import Unreachable
+
+# These go into paths and messages.
+_Word = Annotated[str, msgspec.Meta(pattern=r"^[!-~]{1,320}\Z")]
 
 
 class Served(NamedTuple):
@@ -21,13 +24,21 @@ class Served(NamedTuple):
 
 
 class _Resource(msgspec.Struct, rename="camel"):
-    name: str
+    name: _Word
     kind: str
     namespaced: bool
     singular_name: str = ""
     short_names: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     verbs: tuple[str, ...] | None = None
+
+
+class _Version(msgspec.Struct, rename="camel"):
+    group_version: _Word
+
+
+class _Group(msgspec.Struct):
+    versions: Annotated[list[_Version], msgspec.Meta(max_length=100)] | None = None
 
 
 async def resources(client: Client, api_version: str) -> dict[str, Served]:
@@ -62,4 +73,7 @@ async def versions(client: Client, group: str) -> list[str]:
     if not group:
         return ["v1"]
     found = await client.find(f"/apis/{group}") or {}
-    return [version["groupVersion"] for version in found.get("versions") or ()]
+    try:
+        return [version.group_version for version in msgspec.convert(found, _Group).versions or ()]
+    except msgspec.ValidationError:
+        raise Unreachable(f"discovery of {group} sent no version list") from None

@@ -4,9 +4,23 @@ from typing import Any
 
 import msgspec
 
+_BODY_LIMIT = 4 * 2**20
+_CAUSE_LIMIT = 1000
+_END_KEPT = 4096
+# A webhook can put anything in a reason, and reasons are shown where messages are not.
+_REASONS = frozenset(
+    """AlreadyExists BadRequest Conflict Expired Forbidden Gone InternalError Invalid
+    MethodNotAllowed NotAcceptable NotFound RequestEntityTooLarge ServerTimeout ServiceUnavailable
+    StorageReadError Timeout TooManyRequests Unauthorized UnsupportedMediaType""".split()  # noqa: SIM905
+)
+
 
 class KubeError(Exception):
     """Its text is the same on every retry, so a status that quotes it stays at rest."""
+
+    def discreet(self) -> "KubeError":
+        """The same failure, in words that quote no Secret."""
+        return self
 
 
 class BadCredentials(KubeError):
@@ -22,6 +36,10 @@ class NotSent(Unreachable):
 
 
 class TimedOut(Unreachable):
+    pass
+
+
+class TooLarge(Unreachable):
     pass
 
 
@@ -46,11 +64,23 @@ class Status(msgspec.Struct):
 class ApiError(KubeError):
     """The server said no."""
 
+    confidential = False
+    """The request was for objects that can hold secrets, which the message may quote."""
+
     def __init__(self, code: int, status: Status) -> None:
-        super().__init__(status.message or f"HTTP {code}")
+        message = status.message or f"HTTP {code}"
+        if len(message) > 2 * _END_KEPT:  # The cause comes after the value that is quoted.
+            message = f"{message[:_END_KEPT]}…{message[-_END_KEPT:]}"
+        super().__init__(message)
         self.code = code
-        self.reason = status.reason or f"HTTP {code}"
-        self.details = status.details
+        self.reason = status.reason if status.reason in _REASONS else f"HTTP {code}"
+        self.details = status.details if len(status.details.causes) <= _CAUSE_LIMIT else Details()
+
+    def discreet(self) -> "ApiError":
+        if not self.confidential:
+            return self
+        words = f"the server refused the request: {self.reason}"
+        return type(self)(self.code, Status(reason=self.reason, message=words))
 
 
 class NotFound(ApiError):
@@ -63,11 +93,13 @@ class Conflict(ApiError):
 
 def from_reply(code: int, body: bytes) -> ApiError:
     try:
-        status = msgspec.json.decode(body, type=Status)
+        status = msgspec.json.decode(body[:_BODY_LIMIT], type=Status)
     except (ValueError, RecursionError):  # Overload replies and proxies use plain text.
         status = Status(message=f"HTTP {code}: {body[:200].decode(errors='replace').strip()}")
     return {404: NotFound, 409: Conflict}.get(code, ApiError)(code, status)
 
 
 def from_event(status: dict[str, Any]) -> ApiError:
-    return from_reply(status.get("code", 500), msgspec.json.encode(status))
+    code = status.get("code")
+    known = isinstance(code, int) and 100 <= code < 600
+    return from_reply(status["code"] if known else 500, msgspec.json.encode(status))

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from federation.kube.errors import KubeError, NotFound
 
 _BURST, _REFILL_SECONDS = 25, 300
 _BACKLOG = 1000
+_MESSAGE_LIMIT = 1024
 _REMEMBERED_OBJECTS = 2048
 _PER_SECOND = 20
 
@@ -48,9 +49,10 @@ class _History:
 class Recorder:
     def __init__(self, client: Client, component: str) -> None:
         self._client, self._component = client, component
-        self._backlog: asyncio.Queue[tuple[Subject, str, str, str, _History]] = asyncio.Queue(
-            _BACKLOG
-        )
+        self._backlog: dict[str, deque[tuple[Subject, str, str, str, _History]]] = {}
+        """By namespace. They take turns, and a full backlog still has room for a quiet one."""
+        self._waiting = asyncio.Semaphore(0)
+        self._count = 0
         self._histories: OrderedDict[str, _History] = OrderedDict()
 
     def record(self, subject: Subject, sort: str, reason: str, message: str) -> None:
@@ -58,13 +60,23 @@ class Recorder:
         self._histories.move_to_end(subject.uid)
         if len(self._histories) > _REMEMBERED_OBJECTS:
             self._histories.popitem(last=False)
-        if not self._backlog.full() and history.spend():
-            self._backlog.put_nowait((subject, sort, reason, message, history))
+        line = self._backlog.get(subject.namespace, deque())
+        if (self._count < _BACKLOG or len(line) < _BURST) and history.spend():
+            line.append((subject, sort, reason, message[:_MESSAGE_LIMIT], history))
+            self._backlog[subject.namespace] = line
+            self._count += 1
+            self._waiting.release()
 
     async def run(self) -> NoReturn:
         while True:
+            await self._waiting.acquire()
+            line = self._backlog.pop(namespace := next(iter(self._backlog)))
+            event = line.popleft()
+            self._count -= 1
+            if line:
+                self._backlog[namespace] = line
             try:
-                await self._send(*await self._backlog.get())
+                await self._send(*event)
             except KubeError as error:
                 log.debug("an Event was dropped", error=str(error))
             await asyncio.sleep(1 / _PER_SECOND)

@@ -4,6 +4,7 @@ It never goes back in time: an event older than what a write's reply taught it i
 """
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Awaitable, Callable
@@ -13,12 +14,16 @@ import structlog
 
 from federation.kube import errors
 from federation.kube.client import Client
-from federation.kube.errors import ApiError, KubeError, Unreachable
+from federation.kube.errors import ApiError, KubeError, TooLarge, Unreachable
 from federation.kube.tasks import pause
 from federation.kube.wire import Json
 
 T = TypeVar("T")
 Key = tuple[str, str]  # Namespace and name.
+
+_NAME_LIMIT = 512
+_VERSION_LIMIT = 128
+_OBJECTS_PER_TURN = 256
 
 log = structlog.get_logger()
 
@@ -36,8 +41,13 @@ class Mirror(Generic[T]):
         state_changed: Callable[[], None] = lambda: None,
         before_list: Callable[[], Awaitable[None]] | None = None,
         longest_pause: float = 10,
+        weigh: Callable[[T], int] = lambda item: 0,
+        room: Callable[[], float] = lambda: math.inf,
     ) -> None:
-        """`reduce` keeps what is needed of an object. `changed` gets the old and the new."""
+        """`reduce` keeps what is needed of an object. `changed` gets the old and the new.
+
+        The list or watch fails once the items `weigh` more than there is `room` for.
+        """
         self.items: dict[Key, T] = {}
         self.metadata_only = False
         self.wants: Callable[[Json], bool] = lambda obj: True
@@ -57,14 +67,22 @@ class Mirror(Generic[T]):
         self._versions: dict[Key, int] = {}
         self._learned: set[Key] = set()
         self._position = ""
+        self._weigh, self._room = weigh, room
+        self._held = self._listing = 0
+
+    @property
+    def weight(self) -> int:
+        return max(self._held, self._listing)
 
     def learn(self, obj: Json, reduced: T | None = None) -> None:
         """Take in a reply, unless the watch has passed it and so knows the same or better."""
         key, version = _identify(obj)
-        if version > max(_order(self._position), self._versions.get(key, 0)) and self.wants(obj):
+        known = max(_order(self._position), self._versions.get(key, 0))
+        if version > known and _is_addressable(key) and self.wants(obj):
+            item = self._admit(key, reduced or self._reduce(obj))
             if not self.synced:
                 self._learned.add(key)
-            self._store(key, version, reduced or self._reduce(obj))
+            self._store(key, version, item)
 
     async def read_once(self, *, cached: bool = False) -> None:
         """List without watching. A failure is left in `error`.
@@ -90,7 +108,7 @@ class Mirror(Generic[T]):
                 # share its history, so only a new list is safe.
                 self._set_state(synced=False, error=None)
             except KubeError as error:
-                expired = isinstance(error, ApiError) and error.code == 410
+                expired = self.synced and isinstance(error, ApiError) and error.code == 410
                 self._set_state(synced=False, error=None if expired else error)
             except Exception:  # Whatever a server sends, it must harm only its own mirror.
                 log.exception("a reply could not be read", path=self.path)
@@ -103,7 +121,9 @@ class Mirror(Generic[T]):
     def _set_state(self, *, synced: bool, error: KubeError | None) -> None:
         if self.synced and not synced:
             self.unsynced_since = time.monotonic()
-        self.synced, self.error = synced, error
+        if error:
+            error = error.discreet().with_traceback(None)  # Its frames hold whole replies.
+        self.synced, self.error, self._listing = synced, error, 0
         if synced:
             self.listed.set()
         self.state_changed()
@@ -115,11 +135,16 @@ class Mirror(Generic[T]):
         found: dict[Key, tuple[int, T]] = {}
         pages = self._client.pages(self.path, self._query | more, metadata_only=self.metadata_only)
         async for page in pages:
-            position = str(page["metadata"].get("resourceVersion", ""))
-            for obj in page["items"] or ():
+            position = _version(page["metadata"].get("resourceVersion", ""))
+            for count, obj in enumerate(page["items"] or (), 1):
                 key, version = _identify(obj)
-                if self.wants(obj):
-                    found[key] = version, self._reduce(obj)
+                if _is_addressable(key) and self.wants(obj):
+                    found[key] = version, (item := self._reduce(obj))
+                    self._listing += self._weigh(item)
+                    self._check_room(self._listing)
+                if count % _OBJECTS_PER_TURN == 0:
+                    await asyncio.sleep(0)
+            page.clear()  # The next one may be long in coming.
         self._position = position
         for key in self._learned:
             if self._versions[key] > _order(position):
@@ -145,7 +170,11 @@ class Mirror(Generic[T]):
             raise errors.from_event(obj)
         key, version = _identify(obj)
         self._position = obj["metadata"]["resourceVersion"]
-        if kind == "BOOKMARK" or 0 < version < self._versions.get(key, 0):
+        if (
+            kind == "BOOKMARK"
+            or not _is_addressable(key)
+            or 0 < version < self._versions.get(key, 0)
+        ):
             return
         if not self.wants(obj):
             if key in self.items:
@@ -154,15 +183,27 @@ class Mirror(Generic[T]):
             if key in self.items:
                 self._drop(key, self._reduce(obj))
         elif not version or version != self._versions.get(key):
-            self._store(key, version, self._reduce(obj))
+            self._store(key, version, self._admit(key, self._reduce(obj)))
+
+    def _admit(self, key: Key, item: T) -> T:
+        old = self.items.get(key)
+        if (more := self._weigh(item) - (0 if old is None else self._weigh(old))) > 0:
+            self._check_room(self._held + more)
+        return item
+
+    def _check_room(self, weight: int) -> None:
+        if weight > self._room():
+            raise TooLarge("it has more objects than the cache has room for")
 
     def _store(self, key: Key, version: int, item: T) -> None:
         old = self.items.get(key)
         self.items[key], self._versions[key] = item, version
+        self._held += self._weigh(item) - (0 if old is None else self._weigh(old))
         self._changed(key, old, item)
 
     def _drop(self, key: Key, last: T) -> None:
-        del self.items[key], self._versions[key]
+        self._held -= self._weigh(self.items.pop(key))
+        del self._versions[key]
         self._changed(key, last, None)
 
 
@@ -170,9 +211,24 @@ def _identify(obj: Json) -> tuple[Key, int]:
     try:
         metadata = obj["metadata"]
         key = metadata.get("namespace", ""), metadata.get("name", "")
-        return key, _order(metadata["resourceVersion"])
+        return key, _order(_version(metadata["resourceVersion"]))
     except (AttributeError, KeyError, TypeError):
         raise Unreachable("the server sent an object without metadata") from None
+
+
+def _is_addressable(key: Key) -> bool:
+    """Names go into paths. Others are passed over, since one must not hide the rest."""
+    namespace, name = key
+    if not (isinstance(namespace, str) and isinstance(name, str)):
+        raise Unreachable("the server sent an object without a name")
+    short = len(namespace) + len(name) <= _NAME_LIMIT
+    return short and name not in ("", ".", "..") and namespace not in (".", "..")
+
+
+def _version(given: object) -> str:
+    if not isinstance(given, str) or len(given) > _VERSION_LIMIT:
+        raise Unreachable("the server sent a malformed resourceVersion")
+    return given
 
 
 def _order(version: str) -> int:

@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Container, Hashable
 from typing import Generic, NoReturn, TypeVar
 
 import structlog
@@ -11,6 +11,8 @@ import structlog
 from federation.kube.errors import Conflict, KubeError, NotFound
 
 K = TypeVar("K", bound=Hashable)
+
+_URGENT_IN_A_ROW = 8
 
 log = structlog.get_logger()
 
@@ -34,9 +36,12 @@ class _Line(Generic[K]):
     def __contains__(self, key: K) -> bool:
         return key in self._keys
 
-    def add(self, key: K) -> None:
-        self._keys.add(key)
-        self._groups.setdefault(self._group_of(key), OrderedDict())[key] = None
+    def add(self, key: K, group: Hashable) -> None:
+        if key not in self._keys:
+            self._keys.add(key)
+            if group not in self._groups:
+                self._groups[group] = OrderedDict()
+            self._groups[group][key] = None
 
     def discard(self, key: K) -> None:
         if key in self._keys:
@@ -45,11 +50,13 @@ class _Line(Generic[K]):
             if not self._groups[group]:
                 del self._groups[group]
 
-    def pop(self) -> K:
-        group, keys = next(iter(self._groups.items()))
-        self._groups.move_to_end(group)
-        self.discard(key := next(iter(keys)))
-        return key
+    def pop(self, barred: Container[Hashable]) -> K | None:
+        for group, keys in self._groups.items():
+            if group not in barred:
+                self._groups.move_to_end(group)
+                self.discard(key := next(iter(keys)))
+                return key
+        return None
 
 
 class WorkQueue(Generic[K]):
@@ -59,9 +66,18 @@ class WorkQueue(Generic[K]):
         work: Callable[[K], Awaitable[None]],
         limit: int,
         group_of: Callable[[K], Hashable] = lambda key: None,
+        *,
+        spare: int = 0,
     ) -> None:
-        """A key whose work raises is tried again with backoff, and harms no other."""
-        self._name, self._work, self._limit = name, work, limit
+        """A key whose work raises is tried again with backoff, and harms no other.
+
+        `spare` more workers serve only groups with nothing in flight, so that one group's
+        hanging work cannot shut out the rest.
+        """
+        self._name, self._work, self._limit, self._most = name, work, limit, limit + spare
+        self._group_of = group_of
+        self._busy: dict[Hashable, int] = {}
+        self._overtaken = 0
         self._urgent, self._bulk = _Line(group_of), _Line(group_of)
         self._active: set[K] = set()
         self._again: dict[K, bool] = {}
@@ -77,13 +93,18 @@ class WorkQueue(Generic[K]):
         if key in self._active:
             self._again[key] = urgent or self._again.get(key, False)
             return
+        group = self._group_of(key)
         if urgent:
             self._bulk.discard(key)
-            self._urgent.add(key)
+            self._urgent.add(key, group)
         elif key not in self._urgent:
-            self._bulk.add(key)
-        if self._workers < self._limit:
+            self._bulk.add(key, group)
+        if self._workers < (self._limit if group in self._busy else self._most):
             self._wake.set()
+
+    def discard(self, key: K) -> None:
+        self._urgent.discard(key)
+        self._bulk.discard(key)
 
     def add_after(self, key: K, delay: float) -> None:
         """The earliest request wins, so work that still has to wait must ask again."""
@@ -103,7 +124,7 @@ class WorkQueue(Generic[K]):
         try:
             async with asyncio.TaskGroup() as tasks:
                 while True:
-                    for _ in range(min(len(self), self._limit - self._workers)):
+                    for _ in range(min(len(self), self._most - self._workers)):
                         self._workers += 1
                         tasks.create_task(self._drain())
                     self._wake.clear()
@@ -113,23 +134,41 @@ class WorkQueue(Generic[K]):
             while self._timers:
                 self._timers.popitem()[1].cancel()
 
+    def _next(self) -> K | None:
+        barred = self._busy if len(self._active) >= self._limit else ()
+        # A stream of urgent keys must not keep bulk work waiting for ever.
+        if self._overtaken < _URGENT_IN_A_ROW and (key := self._urgent.pop(barred)) is not None:
+            self._overtaken += bool(self._bulk)
+            return key
+        if (key := self._bulk.pop(barred)) is None:
+            return self._urgent.pop(barred)
+        self._overtaken = 0
+        return key
+
     async def _drain(self) -> None:
-        while self:
-            key = (self._urgent or self._bulk).pop()
+        while (key := self._next()) is not None:
+            group = self._group_of(key)
             self._active.add(key)
+            self._busy[group] = self._busy.get(group, 0) + 1
             try:
                 await self._work(key)
                 self._failures.pop(key, None)
             except (Conflict, NotFound):  # Decided on a cache that is about to catch up.
                 self._retry(key)
             except KubeError as error:
-                log.warning("will retry", queue=self._name, object=str(key), error=str(error))
+                words = str(error.discreet())
+                log.warning("will retry", queue=self._name, object=str(key), error=words)
                 self._retry(key)
             except Exception:
                 log.exception("bug; will retry", queue=self._name, object=str(key))
                 self._retry(key)
             finally:
                 self._active.remove(key)
+                self._busy[group] -= 1
+                if not self._busy[group]:
+                    del self._busy[group]
+                    if self._workers < self._most and self:  # It may now have a spare worker.
+                        self._wake.set()
                 if key in self._again:
                     self.add(key, urgent=self._again.pop(key))
             # Work that needed no I/O must not keep the loop from the sockets.

@@ -1,30 +1,50 @@
 """JSON as API servers send it and accept it."""
 
 import re
+from itertools import accumulate
 from typing import Any
 
 import msgspec
 
-from federation.kube.errors import Unreachable
+from federation.kube.errors import TooLarge, Unreachable
 
 Json = dict[str, Any]
 
 _DEPTH_KEPT = 200
-_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[\[\]{}]')
+# An unclosed string matches too, or each quote inside it would be scanned to the end again.
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")
+_FILLING = bytes(set(range(256)) - set(b'[{]},"'))
 _UNSAFE_IN_YAML = re.compile("[\x7f-\uffff]")
 _decode_object = msgspec.json.Decoder(Json).decode
 
 
-def decode(data: bytes) -> Json:
+def decode(data: bytes, most_values: int | None = None) -> Json:
+    """Servers store deeper nesting than Python can read, compare or write, so it is cut off.
+
+    One such object must not hide the rest of its list. `most_values` bounds the parsed form,
+    which can take twenty times the memory of the text.
+    """
+    if len(data) > 2**16 or data.count(b"{") + data.count(b"[") >= _DEPTH_KEPT:
+        steps = _steps(data)
+        if most_values and max(steps.count(0) + steps.count(1), steps.count(255)) > most_values:
+            raise TooLarge(f"the reply holds more than {most_values:,} values")
+        if (
+            max(accumulate(memoryview(steps.replace(b"\0", b"")).cast("b")), default=0)
+            >= _DEPTH_KEPT
+        ):
+            data = _without_depths(data)
     try:
-        try:
-            return _decode_object(data)
-        except RecursionError:
-            # Servers store deeper nesting than Python can read. One such object must not
-            # hide the rest of its list.
-            return _decode_object(_without_depths(data))
+        return _decode_object(data)
     except (ValueError, RecursionError):
         raise Unreachable("the reply is not a Kubernetes object") from None
+
+
+def _steps(data: bytes) -> bytes:
+    """The change of depth at each bracket and comma outside strings, without a loop in Python."""
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    return b"".join(data.translate(_STEPS, _FILLING).replace(b'""', b"").split(b'"')[::2])
 
 
 def _without_depths(data: bytes) -> bytes:

@@ -1,15 +1,34 @@
 """What is kept of a live copy: enough for every decision, and never its content."""
 
+import re
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
 
 from federation.api import kinds
 from federation.api.kinds import Kind, Ref
-from federation.api.meta import Json
-from federation.api.names import KEEP, MANAGED_LABEL, OWNER
+from federation.api.meta import Json, clip, epoch
+from federation.api.names import FIELD_MANAGER, KEEP, MANAGED_LABEL, OWNER
 from federation.policy import readiness
 from federation.policy.readiness import Verdict
-from federation.policy.render import MEMBER_ANNOTATIONS, digest_of
+from federation.policy.render import DEPTH_LIMIT, MEMBER_ANNOTATIONS, digest_of
+
+REMOTE_STATUS_BUDGET = 256 * 1024
+REMOTE_STATUS_DROPPED = "remoteStatus is too large"
+
+_BUNDLE = re.compile(r"([-a-z0-9]{1,63})/([a-z0-9][-.a-z0-9]{0,252})")
+_Short = Annotated[str, msgspec.Meta(max_length=128)]
+
+
+class _Metadata(msgspec.Struct, rename="camel"):
+    """What every real server guarantees, so that no tenant can make a copy fail the check."""
+
+    resource_version: _Short
+    uid: _Short = ""
+    creation_timestamp: _Short | None = None
+    labels: dict[str, _Short] | None = None
+    annotations: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +56,10 @@ class Live(NamedTuple):
     expiring: bool = False
     """It is a Job that has ended, and that its TTL will remove."""
     remote_status: Json | None = None
+    vouched: bool = True
+    """Its claim to a bundle is not one that a tenant of another namespace made up."""
+    weight: int = 0
+    """Roughly the bytes that a cache needs for it."""
 
     @property
     def managed(self) -> bool:
@@ -48,8 +71,12 @@ class Live(NamedTuple):
 
 
 def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
+    """Raises AttributeError, KeyError, TypeError or ValueError for what no real server sends."""
     metadata = obj["metadata"]
-    labels, annotations = metadata.get("labels") or {}, metadata.get("annotations") or {}
+    checked = msgspec.convert(metadata, _Metadata)
+    labels, annotations = checked.labels or {}, checked.annotations or {}
+    if created := checked.creation_timestamp or "":
+        epoch(created)
     spec, status = obj.get("spec"), obj.get("status")
     # Quotas and Services have no generation, and a write to their status is no reason to apply.
     if content := metadata.get("generation") or (has_status and spec):
@@ -61,20 +88,30 @@ def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
         obj, target.kind, has_status=has_status, default_rule=target.readiness_rule
     )
     ended = _ended(obj) if target.kind.name == kinds.JOB.name else None
+    verdict, bundle = ended or verdict, _bundle_named(annotations.get(OWNER))
+    remote = status if target.collect_status and isinstance(status, dict) else None
+    size = stored_size(remote) if remote else 0
+    if size > REMOTE_STATUS_BUDGET or not _is_storable(remote):
+        verdict = verdict._replace(message=verdict.message or REMOTE_STATUS_DROPPED)
+        remote, size = None, 0
+    if verdict.message:
+        verdict = verdict._replace(message=clip(verdict.message))
     return Live(
-        uid=metadata.get("uid", ""),
-        version=metadata["resourceVersion"],
+        uid=checked.uid,
+        version=checked.resource_version,
         fingerprint=digest_of([metadata.get("uid"), state]),
-        verdict=ended or verdict,
+        verdict=verdict,
         label=labels.get(MANAGED_LABEL),
-        bundle=_bundle_named(annotations.get(OWNER)),
-        created=metadata.get("creationTimestamp") or "",
+        bundle=bundle,
+        created=created,
         deleting="deletionTimestamp" in metadata,
         keep=annotations.get(KEEP) == "true",
-        replicas=spec.get("replicas") if isinstance(spec, dict) else None,
-        ready_replicas=status.get("readyReplicas", 0) if isinstance(status, dict) else 0,
+        replicas=_count(spec, "replicas"),
+        ready_replicas=_count(status, "readyReplicas") or 0,
         expiring=ended is not None,
-        remote_status=status if target.collect_status and isinstance(status, dict) else None,
+        remote_status=remote,
+        vouched=not bundle or bundle.namespace == metadata.get("namespace") or _is_ours(metadata),
+        weight=1024 + len(verdict.message) + 4 * size,
     )
 
 
@@ -85,9 +122,37 @@ def claimant_of(obj: Json, kind: str) -> Ref:
     return bundle or Ref(kind, metadata.get("namespace", ""), metadata["name"])
 
 
+def stored_size(value: Json) -> int:
+    """The host spends six bytes on each of three characters."""
+    data = msgspec.json.encode(value)
+    return len(data) + 5 * sum(map(data.count, b"<>&"))
+
+
+def _is_storable(value: Any, levels: int = DEPTH_LIMIT) -> bool:
+    """Whether the host would take it, and give it back unchanged."""
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return levels > 0 and all(_is_storable(item, levels - 1) for item in inner)
+    return not isinstance(value, int) or -(2**63) <= value < 2**63
+
+
+def _count(fields: Any, name: str) -> int | None:
+    value = fields.get(name) if isinstance(fields, dict) else None
+    return value if isinstance(value, int) and 0 <= value < 2**31 else None
+
+
 def _bundle_named(annotation: str | None) -> Ref | None:
-    namespace, _, name = (annotation or "").partition("/")
-    return Ref(kinds.BUNDLE.group_kind, namespace, name) if namespace and name else None
+    found = annotation and _BUNDLE.fullmatch(annotation)
+    return Ref(kinds.BUNDLE.group_kind, found[1], found[2]) if found else None
+
+
+def _is_ours(metadata: Json) -> bool:
+    """Whether we wrote the owner. A member's controllers copy one from any nested template."""
+    return any(
+        f"f:{OWNER}" in entry.get("fieldsV1", {}).get("f:metadata", {}).get("f:annotations", ())
+        for entry in metadata.get("managedFields") or ()
+        if entry.get("manager") == FIELD_MANAGER
+    )
 
 
 def _ended(job: Json) -> Verdict | None:

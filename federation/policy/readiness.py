@@ -88,7 +88,7 @@ def judge(obj: Json, kind: Kind, *, has_status: bool, default_rule: str = "") ->
     rule = (obj["metadata"].get("annotations") or {}).get(READINESS, default_rule)
     try:
         return _judge(_Copy(obj), kind, has_status, rule)
-    except (AttributeError, KeyError, TypeError, ValueError):  # A custom status can be anything.
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):  # It can be anything.
         return waiting(f"its status cannot be read; pick a rule with the annotation {READINESS}")
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from federation.api.federated import FederatedStatus, MemberStatus, Summary
 from federation.api.meta import Condition, Truth, clip, find_condition
 from federation.api.reasons import NOT_FAILURES, Code, Reason
 from federation.api.rollout import RolloutStatus
+from federation.policy.observed import REMOTE_STATUS_BUDGET, REMOTE_STATUS_DROPPED, stored_size
 from federation.policy.orders import NOT_REACHED, Order, Plan, Trouble
 
 
@@ -132,7 +132,6 @@ _STAGED_BY_PHASE = {
 }
 _STAGED = (Code.ROLLOUT_IN_PROGRESS, Code.ROLLOUT_HALTED, Code.ROLLED_BACK)
 _ALWAYS = ("Synced", "Propagation", "Ready")
-_REMOTE_STATUS_BUDGET = 256 * 1024
 
 
 class _Finding(NamedTuple):
@@ -216,10 +215,10 @@ def _explain(entries: Sequence[MemberStatus], first: str = "") -> str:
 
 def _fitting(entries: list[MemberStatus]) -> tuple[MemberStatus, ...]:
     """Drop remote statuses that could make the object outgrow etcd."""
-    share = _REMOTE_STATUS_BUDGET // max(len(entries), 1)
+    share = REMOTE_STATUS_BUDGET // max(len(entries), 1)
     return tuple(
-        replace(entry, remote_status=None, message=entry.message or "remoteStatus is too large")
-        if entry.remote_status and len(msgspec.json.encode(entry.remote_status)) > share
+        replace(entry, remote_status=None, message=entry.message or REMOTE_STATUS_DROPPED)
+        if entry.remote_status and stored_size(entry.remote_status) > share
         else entry
         for entry in entries
     )

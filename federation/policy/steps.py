@@ -5,18 +5,27 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from federation.api.kinds import Ref
-from federation.api.meta import Json
+from federation.api.kinds import SECRET, Ref
+from federation.api.meta import Json, clip
 from federation.api.names import KEEP, MANAGED_LABEL, RECREATE
 from federation.api.reasons import Code
 from federation.policy.observed import Live
 from federation.policy.orders import Trouble
 from federation.policy.render import Copy
 
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+# Tenants and members choose the text, so no pattern may scan to its end again and again.
+_QUOTED = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _IMMUTABLE = re.compile(
-    "immutable|may not change|cannot change roleRef|updates to .* are forbidden"
+    "immutable|may not change|cannot change roleRef|updates to .{0,400} are forbidden"
     "|may not change fields other than"
+)
+_SECRET_FIELD = re.compile(
+    r"(?:type|immutable|data|metadata(?:\.(?:name|namespace|labels|annotations|finalizers"
+    r"|ownerReferences|uid|resourceVersion))?)(?:\[(.*)\])?"
+)
+_REQUIRED_KEYS = (
+    *("tls.crt", "tls.key", ".dockercfg", ".dockerconfigjson", "ssh-privatekey"),
+    *("username", "password", "kubernetes.io/service-account.name"),
 )
 
 
@@ -101,6 +110,19 @@ class Refusal(NamedTuple):
         """Whether a new object would be accepted, so that recreating it cannot leave none."""
         messages = [_QUOTED.sub("", message) for _, message in self.causes]
         return self.status == 422 and bool(messages) and all(map(_IMMUTABLE.search, messages))
+
+    def about(self, ref: Ref, sent: Json) -> str:
+        """For a status. Of a Secret, only paths that are known to be paths and not values."""
+        if ref.kind != SECRET.group_kind:
+            return clip(self.words(secret=False))
+        data = sent.get("data")
+        keys = {None, *_REQUIRED_KEYS, *(data if isinstance(data, dict) else ())}
+        causes = [
+            cause
+            for cause in self.causes
+            if (found := _SECRET_FIELD.fullmatch(cause[0])) and found[1] in keys
+        ]
+        return clip(self._replace(causes=causes).words(secret=True))
 
     def words(self, *, secret: bool) -> str:
         if not secret:

@@ -8,7 +8,7 @@ import structlog
 
 from federation.api import kinds
 from federation.api.kinds import Ref
-from federation.api.meta import clip
+from federation.api.meta import Json, clip
 from federation.api.reasons import TIMED_OUT, Code
 from federation.kube.errors import ApiError, KubeError, NotFound, TimedOut
 from federation.kube.queue import backoff
@@ -99,13 +99,12 @@ class Attempt:
         self.again_in(delay)
         return self.memory.setbacks[self.ref]
 
-    def fail(self, circumstances: object, error: KubeError) -> Trouble:
+    def fail(self, circumstances: object, error: KubeError, sent: Json | None = None) -> Trouble:
         code = TIMED_OUT.get(self.doing, self.doing) if isinstance(error, TimedOut) else self.doing
         trouble = Trouble(code, str(error))
         if isinstance(error, ApiError):
             refusal = refusal_of(error)
-            words = refusal.words(secret=self.ref.kind == kinds.SECRET.group_kind)
-            trouble = Trouble(code, words, refusal.final)
+            trouble = Trouble(code, refusal.about(self.ref, sent or {}), refusal.final)
         setback = self.set_back(circumstances, trouble)
         if isinstance(error, NotFound) and error.details.kind == kinds.NAMESPACE.name:
             namespace = Ref(kinds.NAMESPACE.group_kind, "", self.ref.namespace)

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec.structs import replace
@@ -20,9 +21,20 @@ from federation.policy.readiness import is_built_in
 from federation.policy.render import Copy
 from federation.policy.steps import apply_body
 
+_ENDED_LIMIT = 10_000
+
 
 class KindAbsent(KubeError):
     """The member serves the kind at no version, so it holds no copy."""
+
+
+@contextmanager
+def _distrusting() -> Iterator[None]:
+    """Any other error would leave the member without an outcome, and so hold up the status."""
+    try:
+        yield
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        raise Unreachable("the member sent a malformed object") from None
 
 
 class Copies:
@@ -37,6 +49,7 @@ class Copies:
         longest_pause: float,
         changed: Callable[[Ref, Live | None, Live | None], None],
         availability_changed: Callable[[str], None],
+        room: Callable[[], float],
     ) -> None:
         """A kind that no type config declares, since only bundles use it, is discovered."""
         self.group_kind, self.declared = group_kind, declared
@@ -59,6 +72,8 @@ class Copies:
             state_changed=self._state_changed.set,
             before_list=self._discover,
             longest_pause=longest_pause,
+            weigh=lambda live: live.weight,
+            room=room,
         )
 
     @property
@@ -109,8 +124,10 @@ class Copies:
         if path != self._path(copy.ref):
             reply = await self._as_watched(copy.ref, reply)
         applied = self._learn(reply)
-        entries = reply["metadata"].get("managedFields") or []
-        if exclusive := ownership.made_exclusive(entries, FIELD_MANAGER):
+        with _distrusting():
+            entries = reply["metadata"].get("managedFields") or []
+            exclusive = ownership.made_exclusive(entries, FIELD_MANAGER)
+        if exclusive:
             return self._learn(await self._set_owners(copy.ref, applied.version, exclusive))
         return applied
 
@@ -125,10 +142,11 @@ class Copies:
         """Read a copy that KubeFed may have written, and make KubeFed's fields ours."""
         if (found := await self._client.find(self._path(ref))) is None:
             return None
-        metadata = found["metadata"]
-        entries = ownership.inherited(
-            metadata.get("managedFields") or [], FIELD_MANAGER, MANAGED_LABEL
-        )
+        with _distrusting():
+            metadata = found["metadata"]
+            entries = ownership.inherited(
+                metadata.get("managedFields") or [], FIELD_MANAGER, MANAGED_LABEL
+            )
         if entries and self._observe(found).managed:
             found = await self._set_owners(ref, metadata["resourceVersion"], entries)
         return self._learn(found)
@@ -159,10 +177,8 @@ class Copies:
         return kind.path(ref.namespace, ref.name)
 
     def _observe(self, obj: Any) -> Live:
-        try:
+        with _distrusting():
             return observe(obj, self._target, has_status=self._has_status)
-        except (AttributeError, KeyError, TypeError):
-            raise Unreachable("the member sent a malformed object") from None
 
     def _learn(self, obj: Json) -> Live:
         live = self._observe(obj)
@@ -172,13 +188,13 @@ class Copies:
 
     def _copy_changed(self, key: Key, old: Live | None, new: Live | None) -> None:
         ref = Ref(self.group_kind, *key)
-        if old and old.expiring and not new:
+        if old and old.expiring and not new and len(self.ended) < _ENDED_LIMIT:
             self.ended[ref] = old
         if old and old.bundle in self.by_bundle:
             self.by_bundle[old.bundle].discard(ref)
             if not self.by_bundle[old.bundle]:
                 del self.by_bundle[old.bundle]
-        if new and new.bundle and new.managed:
+        if new and new.bundle and new.managed and new.vouched:
             self.by_bundle.setdefault(new.bundle, set()).add(ref)
         self._changed(ref, old, new)
 

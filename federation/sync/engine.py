@@ -1,5 +1,6 @@
 """Holds every owner and every lane, keeps plans current, and routes orders and outcomes."""
 
+import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -24,6 +25,8 @@ from federation.sync.owner import Owner, Source
 from federation.sync.reporter import Reporter
 from federation.sync.revisions import Revisions
 
+_COSTLY_SECONDS = 0.05
+
 
 class Engine:
     def __init__(self, host: Host) -> None:
@@ -42,7 +45,7 @@ class Engine:
         self._earlier_writes_end = time.monotonic() + 2 * timeout
         self.is_listed: Callable[[], bool] = lambda: False
         """Whether the objects of every enabled kind are known."""
-        self._planner = WorkQueue("plan", self._plan_later, 1, tenant_of)
+        self._planner = WorkQueue("plan", self._plan_later, 1, tenant_of, spare=1)
         self._by_namespace: defaultdict[str, set[Ref]] = defaultdict(set)
 
     async def run(self) -> NoReturn:
@@ -159,7 +162,11 @@ class Engine:
         return owner
 
     async def _plan_later(self, ref: Ref) -> None:
+        began = time.thread_time()
         self.current(ref)
+        # A plan holds the event loop, so a tenant's costly ones leave as much time to the rest.
+        if (took := time.thread_time() - began) > _COSTLY_SECONDS:
+            await asyncio.sleep(took)
 
     def _plan(self, owner: Owner) -> None:
         obj, before = owner.obj, owner.plan

@@ -25,6 +25,8 @@ from federation.sync.visit import Visit
 if TYPE_CHECKING:
     from federation.sync.engine import Engine
 
+_CACHE_LIMIT = 256 * 2**20
+
 log = structlog.get_logger()
 
 
@@ -37,7 +39,8 @@ class Lane:
         self.copies: dict[str, Copies] = {}
         self.era = 0
         """Rises when writes that failed before deserve a new try at once."""
-        self.queue = WorkQueue(member.name, self._work, self.host.settings.concurrency, tenant_of)
+        limit = self.host.settings.concurrency
+        self.queue = WorkQueue(member.name, self._work, limit, tenant_of, spare=limit)
         self.client: Client | None = None
         self._changed = asyncio.Event()
         self._waiting: defaultdict[Ref, set[Ref]] = defaultdict(set)
@@ -115,6 +118,7 @@ class Lane:
                     longest_pause=seconds(check.period),
                     changed=self._copy_changed,
                     availability_changed=self._revisit,
+                    room=partial(self._room_for, kind),
                 )
                 if self.host.share.count > 1:
                     copies.mirror.wants = partial(self._is_in_share, kind)
@@ -122,6 +126,9 @@ class Lane:
 
     def _is_in_share(self, kind: str, copy: Json) -> bool:
         return self.host.share.has(tenant_of(claimant_of(copy, kind)))
+
+    def _room_for(self, kind: str) -> int:
+        return _CACHE_LIMIT - sum(c.mirror.weight for k, c in self.copies.items() if k != kind)
 
     def _revisit(self, kind: str = "") -> None:
         for ref, owner in self.engine.owners.items():
@@ -133,7 +140,15 @@ class Lane:
         copies = self.copies.get(ref.kind)
         watched = bool(copies and copies.mirror.synced)
         for owner in {live.claimant(ref) for live in (old, new) if live}:
-            if old is None and not watched and owner not in self.engine.owners:
+            unknown = owner not in self.engine.owners
+            if unknown and not (new and new.claimant(ref) == owner) and not self.held_for(owner):
+                # Objects that come and go must leave nothing behind.
+                self.queue.discard(owner)
+                self._spared.pop(owner, None)
+                if copies:
+                    copies.ended.pop(ref, None)
+                continue
+            if old is None and not watched and unknown:
                 # Its owner may be on its way, as when a host is restored from a backup.
                 self._spared[owner] = time.monotonic() + self.grace
             self.queue.add(owner, urgent=watched)

@@ -69,7 +69,7 @@ class Put(Attempt):
         try:
             state = await self._converge(live)
         except KubeError as error:
-            return self.fail(circumstances, error)
+            return self.fail(circumstances, error, self.copy.body)
         if isinstance(state, Live):
             self.memory.setbacks.pop(self.ref, None)
         elif state.code in (Code.ALREADY_EXISTS, Code.MANAGED_LABEL_FALSE):

@@ -36,7 +36,8 @@ log = structlog.get_logger()
 class Reporter:
     def __init__(self, engine: "Engine") -> None:
         self._engine, self._host = engine, engine.host
-        self.queue = WorkQueue("host", self._work, 2 * self._host.settings.concurrency, tenant_of)
+        limit = 2 * self._host.settings.concurrency
+        self.queue = WorkQueue("host", self._work, limit, tenant_of, spare=limit)
         self._pacer = WorkQueue("progress", self._admit_progress, 1, tenant_of)
         self._admitted: set[Ref] = set()
 

@@ -130,7 +130,7 @@ class Visit:
             for ref in refs:
                 if blocked and ref.kind not in waves.GRANTS:
                     continue
-                staying = (*self._memory.kept, *puts)
+                staying = (*self._memory.kept, *puts) if ref.kind in waves.FOUNDATIONS else ()
                 shelters = any(waves.contains(ref, inside) for inside in staying)
                 if trouble := await removals[ref].run(shelters=shelters):
                     self._troubles[ref] = trouble

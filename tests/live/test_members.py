@@ -75,6 +75,7 @@ async def test_a_member_that_talks_nonsense_harms_only_itself(world):
         found = codes(await f.observed())
         assert found["m1"] == "" and found["m2"] != ""
     assert not any(map(with_token(world.m2.cluster.token), world.m1.proxy.calls))
+    assert "/stolen" not in {call.path for call in world.m1.proxy.calls}
     await world.m2.proxy.restore()
     await f.ready()
 

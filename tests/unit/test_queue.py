@@ -68,3 +68,37 @@ async def test_a_key_that_fails_is_retried_and_stops_no_other():
     queue.add("good")
     async with loops(queue.run()):
         await until(lambda: calls == ["bad", "good", "bad"])
+
+
+async def test_a_group_whose_work_hangs_leaves_the_spare_workers_to_others():
+    started = []
+
+    async def work(key):
+        started.append(key)
+        if key[0] == "a":
+            await asyncio.Future()
+
+    queue = WorkQueue("test", work, 2, lambda key: key[0], spare=1)
+    async with loops(queue.run()):
+        for n in range(5):
+            queue.add(f"a{n}")
+        await until(lambda: started)
+        for key in ("b1", "b2", "c1"):
+            queue.add(key, urgent=False)
+        await until(lambda: len(started) == 5, timeout=5)
+    assert started == ["a0", "a1", "b1", "c1", "b2"]
+
+
+async def test_a_stream_of_urgent_keys_does_not_starve_bulk_ones():
+    done = []
+
+    async def work(key):
+        done.append(key)
+        queue.add("a")
+
+    queue = WorkQueue("test", work, 1, lambda key: key[0])
+    queue.add("a")
+    queue.add("b", urgent=False)
+    async with loops(queue.run()):
+        await until(lambda: len(done) > 20)
+    assert done.index("b") == 8
