@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 import msgspec
@@ -14,6 +15,7 @@ from federation.api.meta import (
     Invalid,
     Json,
     Metadata,
+    clip,
     find_condition,
     metadata_of,
     parse,
@@ -57,14 +59,16 @@ class _Unschedulable(Exception):
 
 
 def _reduce(obj: Json) -> _Preference:
-    status = parse(obj.get("status") or {}, PreferenceStatus, "status")
+    status = PreferenceStatus()
+    with suppress(Invalid):  # It is replaced whole, and must not hide other tenants' preferences.
+        status = parse(obj.get("status") or {}, PreferenceStatus, "status")
     return _Preference(metadata_of(obj), obj.get("spec"), status)
 
 
 class Scheduler:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._host = engine, engine.host
-        self._queue = WorkQueue("scheduling", self._reconcile, 4)
+        self._queue = WorkQueue[Key]("scheduling", self._reconcile, 4, lambda key: key[0], spare=4)
         self._mirror = self._host.mirror(PREFERENCE, _reduce, lambda key, *_: self._queue.add(key))
         engine.listeners.append(self._target_changed)
 
@@ -168,10 +172,17 @@ class Scheduler:
         try:
             labels = target.template["spec"]["selector"]["matchLabels"]
             selector = ",".join(f"{key}={value}" for key, value in labels.items())
-            pods = await lane.client.items(kinds.POD.path(ref.namespace), labelSelector=selector)
-        except (KeyError, TypeError, AttributeError, KubeError):  # The copy's own count must do.
-            return Load(live.ready_replicas)
-        return replicas.load_of(pods, live.replicas, time.time())
+            pages = lane.client.pages(kinds.POD.path(ref.namespace), {"labelSelector": selector})
+            total = Load()
+            # The other members' shares wait for this, so it gets no longer than a health check.
+            async with asyncio.timeout(seconds(self._host.settings.cluster_health_check.timeout)):
+                async for page in pages:
+                    left = int(min(live.replicas, total.capacity))
+                    load = replicas.load_of(page["items"] or (), left, time.time())
+                    total = Load(total.running + load.running, min(total.capacity, load.capacity))
+        except (AttributeError, KeyError, KubeError, TimeoutError, TypeError, ValueError):
+            return Load(live.ready_replicas)  # The copy's own count must do.
+        return total
 
     async def _lapse(self, owner: Owner, kind: str) -> None:
         """Without its preference a schedule stands, until the target's spec says something new."""
@@ -208,7 +219,7 @@ class Scheduler:
             status="True" if truth == "True" else "False",
             observed_generation=meta.generation,
             reason=reason,
-            message=message,
+            message=clip(message),
             last_transition_time=since,
         )
         status = PreferenceStatus(

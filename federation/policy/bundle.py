@@ -73,8 +73,10 @@ class Bundle:
                     "hold only enabled, namespaced kinds in its own namespace"
                 )
             templates[ref] = template_of(given, ref, "", where)
-        refs = list(templates)
-        targets = [_target(override, refs, at) for at, override in enumerate(spec.overrides)]
+        named: dict[str, list[tuple[int, Ref]]] = {}
+        for position, ref in enumerate(templates):
+            named.setdefault(ref.name, []).append((position, ref))
+        targets = [_target(override, named, at) for at, override in enumerate(spec.overrides)]
         own = self.ref_of(meta.namespace, meta.name)
         return Contents(list(templates.values()), spec.overrides, targets, own)
 
@@ -109,13 +111,12 @@ def _ref_of(given: Json, bundle: Metadata, where: str) -> Ref:
     return Ref(kind, namespace, identity.metadata.name)
 
 
-def _target(override: BundleOverride, refs: list[Ref], at: int) -> int:
+def _target(override: BundleOverride, named: Mapping[str, list[tuple[int, Ref]]], at: int) -> int:
     target = override.target
     found = [
         position
-        for position, ref in enumerate(refs)
-        if ref.name == target.name
-        and target.kind in (ref.kind, ref.kind.partition(".")[0])
+        for position, ref in named.get(target.name, ())
+        if target.kind in (ref.kind, ref.kind.partition(".")[0])
         and target.namespace in ("", ref.namespace)
     ]
     if len(found) != 1:
@@ -125,7 +126,8 @@ def _target(override: BundleOverride, refs: list[Ref], at: int) -> int:
 
 
 def inventory_of(obj: Federated) -> Mapping[Ref, int]:
-    return _decoded(obj.metadata.annotations.get(INVENTORY, "[]"))
+    text = obj.metadata.annotations.get(INVENTORY, "[]")
+    return _small(text) if len(text) < 16 * 1024 else _large(text)
 
 
 def encoded(inventory: Mapping[Ref, int]) -> str:
@@ -140,10 +142,13 @@ _Row = tuple[
 ]
 
 
-@lru_cache(maxsize=1024)
 def _decoded(text: str) -> Mapping[Ref, int]:
     try:
         rows = msgspec.json.decode(text, type=list[_Row])
     except (ValueError, RecursionError):  # Copies name their owner, so watches still find them.
         return {}
     return {Ref(kind, namespace, name): wave for kind, namespace, name, wave in rows}
+
+
+# Apart, or a tenant could fill the cache with gigabytes by rewriting one annotation.
+_small, _large = lru_cache(1024)(_decoded), lru_cache(64)(_decoded)

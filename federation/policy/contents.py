@@ -11,7 +11,7 @@ from federation.api.reasons import Code
 from federation.policy import overrides
 from federation.policy.orders import Trouble
 from federation.policy.placement import Member
-from federation.policy.render import Copy, Template, render
+from federation.policy.render import Copy, MemberValues, Template, render
 
 OPERATION_LIMIT = 1000
 
@@ -33,25 +33,26 @@ class Renderer:
 
     def copies_for(self, member: Member) -> tuple[Copy, ...] | Trouble:
         contents = self._contents
-        entries: defaultdict[int, tuple[int, ...]] = defaultdict(tuple)
+        entries: defaultdict[int, list[int]] = defaultdict(list)
         applying = overrides.entries_for(contents.overrides, member)
         for at in applying:
-            entries[contents.targets[at]] += (at,)
+            entries[contents.targets[at]].append(at)
         count = sum(len(contents.overrides[at].cluster_overrides) for at in applying)
         if count > OPERATION_LIMIT:
             message = f"{count} override operations; the limit is {OPERATION_LIMIT}"
             return Trouble(Code.APPLY_OVERRIDES_FAILED, message, True)
-        copies = []
+        copies, values = [], MemberValues(member)
         for at, template in enumerate(contents.templates):
             try:
-                copies.append(self._copy(template, entries[at], member))
+                copies.append(self._copy(template, tuple(entries[at]), values))
             except Invalid as error:
                 code = Code.APPLY_OVERRIDES_FAILED if entries[at] else Code.COMPUTE_RESOURCE_FAILED
                 message = f"{template.ref}: {error}" if contents.bundle else str(error)
                 return Trouble(code, message, True)
         return tuple(copies)
 
-    def _copy(self, template: Template, entries: tuple[int, ...], member: Member) -> Copy:
+    def _copy(self, template: Template, entries: tuple[int, ...], values: MemberValues) -> Copy:
+        member = values.member
         contents, spec, replicas = self._contents, self._spec, self._replicas.get(member.name)
         key = template.ref, entries, replicas, spec.substitute and member.name
         if key not in self._rendered:
@@ -61,7 +62,7 @@ class Renderer:
             self._rendered[key] = render(
                 template,
                 operations,
-                values_of=member if spec.substitute else None,
+                values=values if spec.substitute else None,
                 retain_replicas=spec.retain_replicas,
                 bundle=contents.bundle,
             )

@@ -54,9 +54,10 @@ def entries_for(overrides: Sequence[Override], member: Member) -> tuple[int, ...
 
 def patched(obj: Json, operations: Sequence[Operation]) -> Json:
     """A changed copy that shares all it can with the original. Errors quote no value."""
+    copied: dict[int, Any] = {}  # By id. To copy for each operation would be quadratic.
     for operation in operations:
         try:
-            obj = _apply(obj, _tokens(operation.path), operation)
+            obj = _apply(obj, _tokens(operation.path), operation, copied)
         except Invalid as error:
             raise Invalid(f"cannot {operation.op or 'replace'} {operation.path}: {error}") from None
     return obj
@@ -70,7 +71,7 @@ def _tokens(path: str) -> list[str]:
     return [token.replace("~1", "/").replace("~0", "~") for token in path.split("/")[1:]]
 
 
-def _apply(parent: Any, tokens: list[str], operation: Operation) -> Any:
+def _apply(parent: Any, tokens: list[str], operation: Operation, copied: dict[int, Any]) -> Any:
     token, *deeper = tokens
     verb = "descend" if deeper else operation.op or "replace"
     key: Any = token
@@ -80,9 +81,10 @@ def _apply(parent: Any, tokens: list[str], operation: Operation) -> Any:
         raise Invalid(f"what should hold {token!r} is neither an object nor a list")
     elif verb in ("descend", "remove") and token not in parent:
         raise Invalid(f"the template has no {token!r} there")
-    changed = parent.copy()
+    changed = parent if id(parent) in copied else parent.copy()
+    copied[id(changed)] = changed
     if verb == "descend":
-        changed[key] = _apply(parent[key], deeper, operation)
+        changed[key] = _apply(parent[key], deeper, operation, copied)
     elif verb == "remove":
         del changed[key]
     elif verb == "add" and isinstance(changed, list):

@@ -19,6 +19,7 @@ from federation.policy.placement import Member
 from federation.policy.substitution import substituted
 
 DEPTH_LIMIT = 100
+_GROWTH_LIMIT = 2**20
 
 # Controllers on members write these, so applying them would start a fight.
 MEMBER_ANNOTATIONS = frozenset(
@@ -76,6 +77,21 @@ class _Metadata(msgspec.Struct, rename="camel"):
     finalizers: list[str] | None = None
 
 
+@dataclass
+class MemberValues:
+    """What is put into all of one object's copies for one member."""
+
+    member: Member
+    room: int = _GROWTH_LIMIT
+
+    def resolve(self, match: re.Match[str]) -> str:
+        value = _member_value(match, self.member)
+        self.room -= len(value)
+        if self.room < 0:
+            raise Invalid(f"the values put in exceed the limit of {_GROWTH_LIMIT // 2**20} MiB")
+        return value
+
+
 def digest_of(value: Any) -> str:
     return blake2b(_canonical(value), digest_size=10).hexdigest()
 
@@ -98,7 +114,7 @@ def render(
     template: Template,
     operations: Sequence[Operation],
     *,
-    values_of: Member | None = None,
+    values: MemberValues | None = None,
     retain_replicas: bool = False,
     bundle: Ref | None = None,
 ) -> Copy:
@@ -106,8 +122,8 @@ def render(
     if operations:
         _check_depth(body)
     body.pop("status", None)
-    if values_of:
-        body = substituted(body, _MEMBER_VALUE, lambda match: _member_value(match, values_of))
+    if values:
+        body = substituted(body, _MEMBER_VALUE, values.resolve)
     body["metadata"] = _metadata(body, ref, bundle)
     _check_kind(body, ref)
     if tidy := _TIDY.get(ref.kind):

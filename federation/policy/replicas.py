@@ -77,9 +77,9 @@ def distribute(
     while progressed and (to_share := left()) > 0:
         if not (weights := sum(wishes[name].weight for name in order)):
             break
-        progressed = False
+        progressed, shares, before = False, {}, (len(order), dict(plan))
         for name in list(order):
-            share = min(-(-to_share * wishes[name].weight // weights), left())
+            shares[name] = share = min(-(-to_share * wishes[name].weight // weights), left())
             used = min(share, credit[name])
             credit[name] -= used
             offered = plan[name] + share - used
@@ -91,6 +91,11 @@ def distribute(
                 order.remove(name)
             progressed = progressed or used > 0 or taken > plan[name]
             plan[name] = taken
+        if progressed and before == (len(order), plan):
+            # The round only used up credit, and so would the next billion. Skip them.
+            rounds = min(credit[name] // share for name, share in shares.items() if share)
+            for name, share in shares.items():
+                credit[name] -= rounds * share
 
     if not spec.rebalance:
         overflow = {name: min(extra, left()) for name, extra in overflow.items() if left() > 0}

@@ -21,31 +21,33 @@ def substituted(
             raise Invalid("a value that is not text must stand alone, and not as a key")
         return replacement
 
-    def expand(text: str, path: str, *, key: bool = False) -> Any:
-        try:
-            first = pattern.search(text)
-            if not first:
-                return text
-            if not key and first.span() == (0, len(text)):
-                return resolve(first)
-            return pattern.sub(lambda match: as_text(resolve(match)), text)
-        except Invalid as error:
-            raise Invalid(f"{path.lstrip('.')}: {error}" if path else str(error)) from None
+    # Spelled out only for an error, since a long key would be copied for all that is below it.
+    trail: list[str | int] = []
 
-    def walk(node: Any, path: str) -> Any:
+    def expand(text: str, *, key: bool = False) -> Any:
+        first = pattern.search(text)
+        if not first:
+            return text
+        if not key and first.span() == (0, len(text)):
+            return resolve(first)
+        return pattern.sub(lambda match: as_text(resolve(match)), text)
+
+    def walk(node: Any) -> Any:
         if isinstance(node, str):
-            return expand(node, path)
-        if isinstance(node, list | tuple):
-            return [walk(item, f"{path}[{index}]") for index, item in enumerate(node)]
-        if not isinstance(node, dict):
+            return expand(node)
+        if not isinstance(node, dict | list | tuple):
             return node
-        result = {}
-        for key, item in node.items():
-            inner = f"{path}.{key}"
-            new_key = expand(key, inner, key=True)
-            if new_key in result:
-                raise Invalid(f"{inner.lstrip('.')}: two keys are equal once values are put in")
-            result[new_key] = walk(item, inner)
+        result: Any = {} if isinstance(node, dict) else [None] * len(node)
+        for step, item in node.items() if isinstance(node, dict) else enumerate(node):
+            trail.append(step)
+            if isinstance(step, str) and (step := expand(step, key=True)) in result:
+                raise Invalid("two keys are equal once values are put in")
+            result[step] = walk(item)
+            trail.pop()
         return result
 
-    return walk(value, "")
+    try:
+        return walk(value)
+    except Invalid as error:
+        path = "".join(f".{step}" if isinstance(step, str) else f"[{step}]" for step in trail)
+        raise Invalid(f"{path.lstrip('.')}: {error}" if path else str(error)) from None
