@@ -45,6 +45,8 @@ class Mandate:
 
         if not self._is_sharded:
             await self.election.run(alone)
+        # Commands read a held Lease as a fleet that is being looked after.
+        self.election.is_eligible = self._shards.are_covered
         async with loops(self.election.run(forever)):
             await self._shards.run(self.election.identity, work)
 

@@ -66,6 +66,8 @@ class Election:
         self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}{suffix}"
         self.holder_changed: Callable[[], None] = lambda: None
         """Told when any Lease in the namespace comes, goes or changes hands."""
+        self.is_eligible: Callable[[], bool] = lambda: True
+        """While it is not, the Lease is neither taken nor renewed."""
         self._client, self._key, self._timings = client, (namespace, name), timings
         self._collection = collection(namespace)
         self._path = f"{self._collection}/{name}"
@@ -135,6 +137,8 @@ class Election:
                 self._deadline = began + self._timings.renew_deadline
 
     async def _claim(self, limit: float = math.inf) -> bool:
+        if not self.is_eligible():
+            return False
         try:
             async with asyncio.timeout(min(limit, self._timings.renew_deadline / 2)):
                 try:

@@ -83,9 +83,15 @@ class Shards:
         self._share: Share | None = None
         self._renounced: set[str] = set()
         self._renewals: dict[str, tuple[str, float]] = {}
+        self._unproven: dict[str, str] = {}
+        self._covered_at = time.monotonic()
 
     def holds(self) -> bool:
         return time.monotonic() < self._deadline
+
+    def are_covered(self) -> bool:
+        """False once some shard has lacked a live owner for longer than a handover takes."""
+        return time.monotonic() < self._covered_at + 2 * self._timings.lease
 
     async def vacated(self) -> None:
         """For a leader that is to work on everything: returns once nobody holds a shard."""
@@ -202,12 +208,29 @@ class Shards:
                     log.warning("cannot balance the shards", error=str(error))
                 await pause(self.news, self._timings.retry)
 
+    def _due(self, view: _View) -> int:
+        """How many shards to hold. None is given up until every replica has shown that it lives.
+
+        One that crashed and came back counts twice for a while, and each change reloads the rest.
+        """
+        versions = {name: lease.version for name, lease in view.replicas.items()}
+        if versions.keys() - self._renewals.keys():
+            self._unproven = versions
+        self._unproven = dict(self._unproven.items() & versions.items())
+        even = quota(self._count, [*{*versions, self._me}], self._me) if self._count > 1 else 0
+        if self._unproven and self._share and self._share.count == self._count:
+            return max(even, len(self._share.shards))
+        return even
+
     async def _adjust(self, view: _View, running: Loops, work: Work) -> None:
         if view.leader:
             found = re.search(r"_shards(\d+)$", view.leader)
             self._count = int(found[1]) if found else 1
-        count, replicas = self._count, [*{*view.replicas, self._me}]
-        due = quota(count, replicas, self._me) if count > 1 else 0
+        count, due = self._count, self._due(view)
+        overdue = {name for name, (_, end) in self._renewals.items() if end <= time.monotonic()}
+        owners = (view.shards.get((count, n)) for n in range(count))
+        if count == 1 or all(lease and lease.holder not in overdue for lease in owners):
+            self._covered_at = time.monotonic()
         mine = {key: lease for key, lease in view.shards.items() if lease.holder == self._me}
         # A delete that got no reply may still land, so that Lease is never worked under again.
         self._renounced &= {lease.uid for lease in mine.values()}

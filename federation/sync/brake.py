@@ -2,10 +2,11 @@
 
 The count is derived from plans, so a restart finds the same. The hold and its approval are
 annotations on the object that changed, and both name that very change. A change to a member
-reaches all shards, so each replica may remove only its share of the limit.
+reaches all shards, so each replica may remove only its share of the limit. Its hold binds all.
 """
 
 import asyncio
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NoReturn
 
 import structlog
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from federation.sync.engine import Engine
 
 _REVIEW_SECONDS = 0.5
-_NOTICE_SECONDS = 2
+_JOINT = "+ copies"
 
 log = structlog.get_logger()
 
@@ -38,6 +39,7 @@ class Brake:
         self._causes: dict[tuple[Ref, str], Cause] = {}
         self._approved: dict[Cause, str] = {}
         self._marked: set[Cause] = set()
+        self._approved_labels: dict[str, Mapping[str, str]] = {}
         self._queue = WorkQueue("brake", self._review, 4)
         engine.listeners.append(self._owner_changed)
 
@@ -49,7 +51,10 @@ class Brake:
             while True:
                 await asyncio.sleep(_REVIEW_SECONDS)
                 for name, member in self._engine.members.items():
-                    if HELD_REMOVALS in member.annotations:
+                    outdated = member.labels != self._approved_labels.get(name)
+                    if HELD_REMOVALS in member.annotations or (
+                        outdated and APPROVED_REMOVALS in member.annotations
+                    ):
                         self._marked.add(Cause("member", name))
                 for cause in self._marked:
                     self._queue.add(cause)
@@ -70,17 +75,17 @@ class Brake:
             self._approved.pop(cause, None)  # It may be another change than the one approved.
 
     def holds(self, cause: Cause) -> Trouble | None:
-        limit = self._limit(cause)
-        if cause in self._approved or self._count(cause, limit) <= limit:
+        limit, member = self._limit(cause), self._engine.members.get(cause.name)
+        marks = member.annotations if member and cause.sort == "member" else {}
+        is_joint = _JOINT in marks.get(HELD_REMOVALS, "")
+        if cause in self._approved or not (is_joint or self._count(cause, limit) > limit):
             return None
         if cause not in self._marked:
             self._marked.add(cause)
             self._queue.add(cause)
-        message = (
-            f"a change to {cause.sort} {cause.name} would remove over {limit} copies; "
-            + _remedy(cause)
-        )
-        return Trouble(Code.REMOVAL_HELD, message, True)
+        amount = "too many" if is_joint or self._is_shared(cause) else f"over {limit}"
+        message = f"a change to {cause.sort} {cause.name} would remove {amount} copies; "
+        return Trouble(Code.REMOVAL_HELD, message + _remedy(cause), True)
 
     def _is_shared(self, cause: Cause) -> bool:
         return cause.sort == "member" and len(self._host.share.shards) < self._host.share.count
@@ -122,38 +127,51 @@ class Brake:
         if not self._engine.is_planned:
             return None
         meta, count = metadata_of(found) if found else None, self._count(cause)
+        marks = meta.annotations if meta else {}
+        held, approved = marks.get(HELD_REMOVALS, ""), marks.get(APPROVED_REMOVALS, "")
+        change = _change(cause, meta) if meta else ""
+        if meta and (held or approved).endswith(f"{_JOINT} {change}"):
+            return await self._review_joint(cause, path, meta)
         if meta is None or count <= self._limit(cause):
             self._marked.discard(cause)
             self._approved.pop(cause, None)
             self._revisit(cause)
-            return await self._unmark(cause, path, meta) if meta else None
-        change, held = _change(cause, meta), meta.annotations.get(HELD_REMOVALS, "")
+            return await self._mark(path, meta, None) if meta and (held or approved) else None
         if self._approved.get(cause) == change:
             return None
         self._approved.pop(cause, None)
         if not held.endswith(change):
-            copies = f"{count}{'+' * self._is_shared(cause)} copies"
+            copies = f"{count}{_JOINT if self._is_shared(cause) else ' copies'}"
             await self._mark(path, meta, f"{copies} {change}")
             log.warning("holding removals", cause=str(cause), copies=count)
             message = f"{copies} would be removed; {_remedy(cause)}"
             self._host.warn(kind, meta, Code.REMOVAL_HELD.value, message)
-        elif meta.annotations.get(APPROVED_REMOVALS) == held:
-            log.info("removals approved", cause=str(cause), copies=count)
-            self._approved[cause] = change
-            self._revisit(cause)
+        elif approved == held:
+            self._approve(cause, change)
         return None
 
-    async def _unmark(self, cause: Cause, path: str, meta: Metadata) -> None:
-        if (held := meta.annotations.get(HELD_REMOVALS)) is None:
-            return
-        if self._is_shared(cause) and held.endswith(_change(cause, meta)):
-            if meta.annotations.get(APPROVED_REMOVALS) != held:
-                return  # It may be another replica's hold.
-            await asyncio.sleep(_NOTICE_SECONDS)  # The others must get to see the approval.
-        await self._mark(path, meta, None)
+    async def _review_joint(self, cause: Cause, path: str, meta: Metadata) -> None:
+        """No replica knows when all are done, so the approval stays until the labels change."""
+        held, approved = map(meta.annotations.get, (HELD_REMOVALS, APPROVED_REMOVALS))
+        if held in (None, approved):
+            self._marked.discard(cause)
+            self._approved_labels[cause.name] = meta.labels
+            self._approve(cause, _change(cause, meta))
+            if held:
+                await self._mark(path, meta, None, approved)
+        elif not (self._is_shared(cause) or self._count(cause)):
+            await self._mark(path, meta, None)
 
-    async def _mark(self, path: str, meta: Metadata, held: str | None) -> None:
-        annotations = {HELD_REMOVALS: held, APPROVED_REMOVALS: None}
+    def _approve(self, cause: Cause, change: str) -> None:
+        if count := self._count(cause):
+            log.info("removals approved", cause=str(cause), copies=count)
+        self._approved[cause] = change
+        self._revisit(cause)
+
+    async def _mark(
+        self, path: str, meta: Metadata, held: str | None, approved: str | None = None
+    ) -> None:
+        annotations = {HELD_REMOVALS: held, APPROVED_REMOVALS: approved}
         change = {"resourceVersion": meta.resource_version, "annotations": annotations}
         await self._host.client.patch(path, {"metadata": change})
 

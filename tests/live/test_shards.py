@@ -2,8 +2,9 @@
 
 import asyncio
 import itertools
+import json
 import signal
-from collections import Counter
+from collections import Counter, defaultdict
 
 from federation.api.kinds import CONFIG_MAP, NAMESPACE
 from federation.controllers.replica import Mandate
@@ -12,7 +13,7 @@ from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.lease import Timings
 from federation.kube.shards import Share, shard_of
 from federation.kube.tasks import forever, loops
-from hack.tools.proxy import hang
+from hack.tools.proxy import hang, refuse
 from tests.support.objects import LEASE, data
 from tests.support.replica import Replica
 from tests.support.world import SYSTEM, until
@@ -26,6 +27,13 @@ async def namespace_in(world, shard, count):
     await world.host(NAMESPACE, name).create()
     await world.federate(NAMESPACE, name, namespace=name)
     return name
+
+
+async def contend(world, name, shards, work, mandates):
+    user = User(token=world.controller_token)
+    async with Client(Access(Server(server=world.host.proxy.url), user), manager=name) as client:
+        mandates[name] = Mandate(client, SYSTEM, Timings(2, 1.9, 0.05), shards)
+        await mandates[name].run(work)
 
 
 async def test_no_namespace_has_two_owners_while_replicas_and_the_count_change(bare):
@@ -42,10 +50,7 @@ async def test_no_namespace_has_two_owners_while_replicas_and_the_count_change(b
             finally:
                 del working[name]
 
-        user = User(token=bare.controller_token)
-        async with Client(Access(Server(server=bare.host.proxy.url), user), manager=name) as client:
-            mandates[name] = Mandate(client, SYSTEM, Timings(2, 1.9, 0.05), shards)
-            await mandates[name].run(work)
+        await contend(bare, name, shards, work, mandates)
 
     async def settles(count, *parts):
         async def holdings():
@@ -96,6 +101,41 @@ async def test_no_namespace_has_two_owners_while_replicas_and_the_count_change(b
     assert overlaps == []
 
 
+async def test_a_replica_that_crashes_and_returns_does_not_make_another_reload(bare):
+    shares = defaultdict(list)
+
+    def replica(name):
+        async def work(share):
+            shares[name].append(len(share.shards))
+            await forever()
+
+        return contend(bare, name, 6, work, {})
+
+    async with loops(replica("steady"), replica("crashes")) as running:
+        await until(lambda: [found[-1] for found in shares.values()], [3, 3].__eq__)
+        before = list(shares["steady"])
+        bare.host.proxy.when(lambda call: call.headers["User-Agent"] == "crashes", refuse(500))
+        running.start("returned", replica("returned"))
+        await until(lambda: shares["returned"][-1:], [3].__eq__)
+        assert shares["steady"] == before
+
+
+async def test_no_controller_counts_as_running_while_shards_stay_unowned(bare):
+    bare.host.proxy.when(lambda call: b"-shard-" in call.body, refuse(403))
+
+    async def says(state):
+        async def look():
+            return json.loads((await bare.command("status", "-o", "json")).out)["controller"]
+
+        await until(look, lambda found: found["state"] == state)
+
+    async with loops(contend(bare, "it", 2, lambda share: forever(), {})):
+        await bare.system(LEASE, "federation").until()
+        await says("absent")
+        await bare.host.proxy.restore()
+        await says("live")
+
+
 async def test_shards_move_without_rewrites_and_a_replica_holds_only_its_own(bare, tmp_path):
     await bare.join(bare.m1)
     replicas = [await Replica.start(bare, tmp_path, "--shards=2") for _ in range(2)]
@@ -144,7 +184,16 @@ async def test_replicas_share_the_brakes_limit_and_one_approval(bare):
         await bare.member("m1").label(keep="no")
         for handle in handles:
             await handle.shows(m1="RemovalHeld")
+    # Now that one replica has them all, the four are within its limit. The hold must stand.
+    bare.forget_calls()
+    async with loops(bare.controllers(removalLimit=4)):
+        await bare.checks(6)
+        assert not bare.m1.proxy.writes
+    async with loops(bare.controllers(share=shares[0], removalLimit=3)):
         assert "2+ copies" in (await bare.command("approve", "member/m1")).out
-        for handle in handles:
-            await bare.m1.copy_of(handle).gone()
+        await bare.m1.copy_of(handles[0]).gone()
+    # A replica that was away still finds the approval, which ends with the change that it names.
+    async with loops(bare.controllers(share=shares[1], removalLimit=3)):
+        await bare.m1.copy_of(handles[-1]).gone()
+        await bare.member("m1").label(keep="yes")
         await bare.member("m1").until(lambda member: "annotations" not in member["metadata"])
