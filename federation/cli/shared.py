@@ -94,9 +94,13 @@ def explain(error: Exception) -> str:
 
 async def until_signalled(work: Coroutine[Any, Any, Any]) -> bool:
     """Run the work, stopping it in good order on Ctrl-C or SIGTERM. Returns whether it finished."""
-    stop = asyncio.Event()
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        loop.add_signal_handler(number, stop.set)
+    # A connection that breaks fails its request. uvloop would print a traceback as well.
+    loop.set_exception_handler(
+        lambda _, about: None if "transport" in about else loop.default_exception_handler(about)
+    )
     async with loops(work) as running:
         task = running.running[work]
         task.add_done_callback(lambda _: stop.set())

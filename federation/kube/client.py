@@ -8,6 +8,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import urlencode
@@ -41,9 +42,12 @@ _METADATA_LIST = _METADATA.replace("Metadata;", "MetadataList;")
 _PAGE = 250
 _PAGE_LIMIT = 10_000
 _LIST_TIMEOUTS = 10
-_CONFIDENTIAL = re.compile("(secrets|bundles|templates|revisions|tiers)(/|$)")
+_CONFIDENTIAL = re.compile(
+    "/(api|apis/[^/]+)/[^/]+(/namespaces/[^/]+)?/[^/]*(secrets|bundles|templates|revisions|tiers)\\b"
+)
 _RESULTS = {status.value: str(status.value) for status in HTTPStatus}
 _WATCH_SECONDS = (120, 240)
+_encoded = lru_cache(64)(urlencode)  # Nearly all writes have one of two queries.
 
 
 class Client:
@@ -227,7 +231,7 @@ class Client:
         deadline: asyncio.Timeout,
     ) -> aiohttp.ClientResponse:
         """A successful reply, its body unread. Waits as the server asks, while there is time."""
-        url = URL(f"{self.url}{path}?{urlencode(query)}", encoded=True)
+        url = URL(f"{self.url}{path}?{_encoded(tuple(query.items()))}", encoded=True)
         packing = "identity" if "watch" in query else "gzip"
         headers = [("Accept", accept), ("Accept-Encoding", packing), ("Content-Type", form)]
         while True:
@@ -270,7 +274,7 @@ class Client:
         try:
             yield
         except ApiError as error:
-            error.confidential = bool(_CONFIDENTIAL.search(path))
+            error.confidential = bool(_CONFIDENTIAL.match(path))
             raise
         except TimeoutError:
             self._count(method, "timeout")

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from federation.api import kinds
 from federation.api.meta import MESSAGE_LIMIT
 from federation.kube import errors, wire
+from federation.kube.client import _CONFIDENTIAL
 from federation.kube.errors import KubeError, TooLarge
 from federation.kube.intake import MIB, UNTRUSTED, Intake, Limits
 from federation.kube.tasks import loops
@@ -188,3 +189,19 @@ def test_a_long_error_keeps_both_ends():
     error = errors.from_reply(422, body)
     assert (str(error)[:5], str(error)[-3:], error.reason) == ("start", "end", "HTTP 422")
     assert len(str(error)) < 9000
+
+
+@pytest.mark.parametrize(
+    ("path", "confidential"),
+    [
+        ("/api/v1/secrets", True),
+        ("/api/v1/namespaces/a/secrets/b", True),
+        ("/apis/types.kubefed.io/v1beta1/namespaces/a/federatedsecrets/b/status", True),
+        ("/apis/core.kubefed.io/v1alpha1/federatedbundles", True),
+        ("/apis/tiers.kubefed.io/v1alpha1/namespaces/a/tiertemplaterevisions", True),
+        ("/apis/apps/v1/namespaces/external-secrets/deployments/b", False),
+        ("/api/v1/namespaces/a/configmaps/about-secrets", False),
+    ],
+)
+def test_only_the_resource_decides_whether_errors_may_be_quoted(path, confidential):
+    assert bool(_CONFIDENTIAL.match(path)) == confidential
