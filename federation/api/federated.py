@@ -133,6 +133,11 @@ class Federated(Value, frozen=True):
             return None
         return frozenset(filter(None, record.split(",")))
 
+    def records(self, member: str) -> bool:
+        """As `member in recorded`, without building a set of hundreds for each of them."""
+        record = self.metadata.annotations.get(HOLDERS, "")
+        return f",{member}," in f",{record}," and SYNC_FINALIZER in self.metadata.finalizers
+
     @property
     def holders(self) -> frozenset[str]:
         """Members that may hold a copy, by all that the host has stored."""

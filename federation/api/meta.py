@@ -1,7 +1,9 @@
 """What all our resources share: metadata, selectors, conditions and durations."""
 
 import re
-from datetime import UTC, datetime
+import time
+from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -53,6 +55,7 @@ def to_json(value: object) -> Any:
     return msgspec.to_builtins(value)
 
 
+@lru_cache
 def seconds(duration: str) -> float:
     if not re.fullmatch(_DURATION, duration):
         raise Invalid(f"{duration!r} is not a duration such as 30s, 10m or 1h30m")
@@ -60,7 +63,7 @@ def seconds(duration: str) -> float:
 
 
 def timestamp(epoch: float) -> str:
-    return datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(epoch))
 
 
 def epoch(moment: str) -> float:

@@ -1,5 +1,8 @@
 """`federation run`: the controller."""
 
+import gc
+import resource
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -72,6 +75,7 @@ async def run(
     metrics = endpoints.address("--metrics-addr", metrics_addr)
     files, namespace = MemberFiles(members_dir, config), host.kubefed_namespace
     files.read()
+    _tune_process()
     if master:
         host.access = replace(host.access, server=replace(host.access.server, server=master))
 
@@ -98,3 +102,13 @@ async def run(
     async with host.connect() as unfenced:
         await until_signalled(serve(unfenced))
     return None
+
+
+def _tune_process() -> None:
+    # The caches are large and long-lived, and by default would be searched for cycles all the time.
+    gc.freeze()
+    gc.set_threshold(10_000)
+    # Each watch is a socket, and a common soft limit is 1,024.
+    with suppress(ValueError):  # macOS refuses an unlimited one.
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -24,6 +24,7 @@ Key = tuple[str, str]  # Namespace and name.
 _NAME_LIMIT = 512
 _VERSION_LIMIT = 128
 _OBJECTS_PER_TURN = 256
+_DOZE_SECONDS = 1200
 
 log = structlog.get_logger()
 
@@ -52,6 +53,8 @@ class Mirror(Generic[T]):
         self.metadata_only = False
         self.wants: Callable[[Json], bool] = lambda obj: True
         """For a choice that no selector can make. Other objects count as absent."""
+        self.dozing = False
+        """It keeps no connection, and lists now and then, until that finds something."""
         self.synced = False
         self.error: KubeError | None = None
         self.unsynced_since = time.monotonic()
@@ -95,7 +98,20 @@ class Mirror(Generic[T]):
         except KubeError as error:
             self._set_state(synced=False, error=error)
 
+    def wake(self) -> None:
+        if self.dozing:
+            self.dozing, self.unsynced_since = False, time.monotonic()
+            self.hurry.set()
+
+    async def _doze(self) -> None:
+        while self.dozing and not await pause(self.hurry, random.uniform(0, _DOZE_SECONDS)):
+            await self.read_once()
+            if self.items or self.error:
+                self.wake()
+            self._set_state(synced=False, error=None)
+
     async def run(self) -> NoReturn:
+        await self._doze()
         delay = 0.1
         while True:
             began = time.monotonic()

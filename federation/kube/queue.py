@@ -13,6 +13,7 @@ from federation.kube.errors import Conflict, KubeError, NotFound
 K = TypeVar("K", bound=Hashable)
 
 _URGENT_IN_A_ROW = 8
+CROWD = 32
 
 log = structlog.get_logger()
 
@@ -68,13 +69,16 @@ class WorkQueue(Generic[K]):
         group_of: Callable[[K], Hashable] = lambda key: None,
         *,
         spare: int = 0,
+        peers: set[object] | None = None,
     ) -> None:
         """A key whose work raises is tried again with backoff, and harms no other.
 
         `spare` more workers serve only groups with nothing in flight, so that one group's
-        hanging work cannot shut out the rest.
+        hanging work cannot shut out the rest. Queues with the same `peers` each take fewer
+        workers while more than a `CROWD` of them are at work, since each may need a connection.
         """
-        self._name, self._work, self._limit, self._most = name, work, limit, limit + spare
+        self._name, self._work, self._full, self._spare = name, work, limit, spare
+        self._peers = set() if peers is None else peers
         self._group_of = group_of
         self._busy: dict[Hashable, int] = {}
         self._overtaken = 0
@@ -89,6 +93,11 @@ class WorkQueue(Generic[K]):
     def __len__(self) -> int:
         return len(self._urgent) + len(self._bulk)
 
+    @property
+    def _limit(self) -> int:
+        busy = len(self._peers)
+        return self._full if busy <= CROWD else -(-self._full * CROWD // busy)
+
     def add(self, key: K, *, urgent: bool = True) -> None:
         if key in self._active:
             self._again[key] = urgent or self._again.get(key, False)
@@ -99,7 +108,7 @@ class WorkQueue(Generic[K]):
             self._urgent.add(key, group)
         elif key not in self._urgent:
             self._bulk.add(key, group)
-        if self._workers < (self._limit if group in self._busy else self._most):
+        if self._workers < self._limit + (0 if group in self._busy else self._spare):
             self._wake.set()
 
     def discard(self, key: K) -> None:
@@ -124,13 +133,15 @@ class WorkQueue(Generic[K]):
         try:
             async with asyncio.TaskGroup() as tasks:
                 while True:
-                    for _ in range(min(len(self), self._most - self._workers)):
+                    for _ in range(min(len(self), self._limit + self._spare - self._workers)):
                         self._workers += 1
+                        self._peers.add(self)
                         tasks.create_task(self._drain())
                     self._wake.clear()
                     await self._wake.wait()
         finally:
             self._workers = 0
+            self._peers.discard(self)
             while self._timers:
                 self._timers.popitem()[1].cancel()
 
@@ -167,13 +178,17 @@ class WorkQueue(Generic[K]):
                 self._busy[group] -= 1
                 if not self._busy[group]:
                     del self._busy[group]
-                    if self._workers < self._most and self:  # It may now have a spare worker.
-                        self._wake.set()
+                # Its group may now have a spare worker, or the crowd may have thinned.
+                spare = 0 if group in self._busy else self._spare
+                if self._workers < self._limit + spare and self:
+                    self._wake.set()
                 if key in self._again:
                     self.add(key, urgent=self._again.pop(key))
             # Work that needed no I/O must not keep the loop from the sockets.
             await asyncio.sleep(0)
         self._workers -= 1
+        if not self._workers:
+            self._peers.discard(self)
 
     def _retry(self, key: K) -> None:
         self._failures[key] = self._failures.get(key, 0) + 1

@@ -68,6 +68,10 @@ class Order:
         return combined(copy.digest for copy in self.copies)
 
     @property
+    def writes(self) -> bool:
+        return bool(self.copies) and not self.hold
+
+    @property
     def refs(self) -> tuple[Ref, ...]:
         return (*(copy.ref for copy in self.copies), *self.unwanted)
 

@@ -80,6 +80,7 @@ class _Planner:
         self._holders = around.holders.intersection(around.members) if has_copies else frozenset()
         self._stock = subject.stock(obj)
         self._schedule = replicas.schedule_of(obj.metadata)
+        self._shared: dict[object, Order] = {}
 
     def plan(self) -> Plan:
         meta, around = self._meta, self._around
@@ -210,9 +211,12 @@ class _Planner:
         copies = rendering(member)
         if isinstance(copies, Trouble):
             return replace(blank, failure=copies)
-        wanted = {copy.ref for copy in copies}
-        unwanted = {ref: wave for ref, wave in self._stock.items() if ref not in wanted}
-        return _unless_cordoned(replace(blank, copies=copies, unwanted=unwanted), member)
+        # Members that get the same copies share one order, and so its memory.
+        if (order := self._shared.get(key := (copies, blank.goal))) is None:
+            wanted = {copy.ref for copy in copies}
+            unwanted = {ref: wave for ref, wave in self._stock.items() if ref not in wanted}
+            order = self._shared[key] = replace(blank, copies=copies, unwanted=unwanted)
+        return _unless_cordoned(order, member)
 
 
 def _short_digest(placement: object) -> str:

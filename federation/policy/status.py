@@ -41,7 +41,7 @@ def stands(outcome: Outcome | None, order: Order) -> bool:
     """Whether an outcome may be reported for an order."""
     if outcome is None or outcome.generation != order.generation:
         return False
-    if outcome.order == order:
+    if outcome.order is order or outcome.order == order:
         return True
     # Labels, a cordon or a restart changed the order. Trouble may stand; success must still fit.
     if outcome.entry is None:

@@ -70,16 +70,14 @@ class Attempt:
 
     def clear_to_write(self, *, creating: bool = False) -> None:
         owner, engine = self.owner, self.lane.engine
-        if (
-            engine.current(owner.ref) is not owner
-            or owner.plan.orders.get(self.member) != self.order
-        ):
+        order = owner.plan.orders.get(self.member) if engine.current(owner.ref) is owner else None
+        if order is not self.order and order != self.order:
             raise NotYet
         if not owner.plan.deleting and not owner.is_recorded(
             self.member, self.ref if creating else None
         ):
             owner.blocked.add(self.member)
-            engine.reporter.queue.add(owner.ref)
+            engine.reporter.queue.add(owner.ref, urgent=owner.unobserved)
             raise NotYet
 
     def standing_setback(self, circumstances: object) -> Trouble | None:

@@ -33,9 +33,12 @@ class Engine:
         self.host = host
         self.owners: dict[Ref, Owner] = {}
         self.lanes: dict[str, Lane] = {}
+        self.busy_lanes: set[object] = set()
         self.members: dict[str, Member] = {}
         self.sources: dict[str, Source] = {}
         self.targets: dict[str, Target] = {}
+        self.used_kinds: set[str] = set()
+        """Those that a federated object or a bundle has needed."""
         self.reporter = Reporter(self)
         self.listeners: list[Callable[[Ref], None]] = []
         """Told of every host object that changes or goes."""
@@ -103,6 +106,7 @@ class Engine:
             self._untrack(owner)
             owner = self.owners[ref] = Owner(source, ref, obj)
             self._by_namespace[ref.namespace].add(ref)
+            self.use(ref.kind)
             owner.doubt_unconfirmed(self._earlier_writes_end)
             edited = owner.unobserved
         else:
@@ -117,6 +121,14 @@ class Engine:
             self.reporter.nudge(owner)
         for listener in self.listeners:
             listener(ref)
+
+    def use(self, kind: str) -> None:
+        """Watch it on every member, since also one that is not selected may hold a copy."""
+        if kind not in self.used_kinds:
+            self.used_kinds.add(kind)
+            for lane in self.lanes.values():
+                if kind in lane.copies:
+                    lane.copies[kind].mirror.wake()
 
     def forget(self, ref: Ref) -> None:
         if (owner := self.owners.pop(ref, None)) is None:
@@ -190,7 +202,11 @@ class Engine:
             if owner.last_entry(member) is None:  # "Gone" must be earned again under each order.
                 owner.outcomes.pop(member, None)
             owner.waiting_since = time.monotonic()
-            self.lanes[member].queue.add(owner.ref, urgent=owner.unobserved)
+            lane = self.lanes[member]
+            if order.writes and not lane.trouble and not owner.is_recorded(member, None):
+                owner.blocked.add(member)  # A visit would only find that out.
+            else:
+                lane.queue.add(owner.ref, urgent=owner.unobserved)
         self.reporter.nudge(owner)
 
     def settle(self, owner: Owner, member: str, order: Order, entry: MemberStatus | None) -> None:
@@ -204,7 +220,7 @@ class Engine:
             owner.outcomes[member] = outcome
             if self.owners.get(owner.ref) is owner and owner.is_gone_from(member):
                 self.brake.track(owner.ref, member, None)
-            self.reporter.nudge(owner)
+            self.reporter.gather(owner)
 
     def forgive(self, ref: Ref, member: str) -> None:
         """Let an owner's failed writes to a member be tried again at once."""

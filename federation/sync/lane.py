@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from functools import partial
+from itertools import starmap
 from typing import TYPE_CHECKING, NoReturn
 
 import structlog
@@ -12,7 +13,7 @@ from federation.api import kinds
 from federation.api.kinds import Ref, tenant_of
 from federation.api.meta import Json, seconds
 from federation.kube.client import Client
-from federation.kube.queue import WorkQueue
+from federation.kube.queue import CROWD, WorkQueue
 from federation.kube.tasks import Loops, loops, pause
 from federation.policy.observed import Live, claimant_of
 from federation.policy.orders import Trouble
@@ -40,12 +41,16 @@ class Lane:
         self.era = 0
         """Rises when writes that failed before deserve a new try at once."""
         limit = self.host.settings.concurrency
-        self.queue = WorkQueue(member.name, self._work, limit, tenant_of, spare=limit)
+        self.queue = WorkQueue(
+            member.name, self._work, limit, tenant_of, spare=limit, peers=engine.busy_lanes
+        )
         self.client: Client | None = None
         self._changed = asyncio.Event()
         self._waiting: defaultdict[Ref, set[Ref]] = defaultdict(set)
         self._bundled: set[str] = set()
         self._spared: dict[Ref, float] = {}
+        self._heard: dict[Ref, dict[Ref, Live | None]] = {}
+        """For each owner under a visit, the copies that have changed since it began."""
 
     @property
     def watch_errors(self) -> dict[str, str]:
@@ -72,6 +77,7 @@ class Lane:
         if kind not in self.copies and kind not in self.engine.targets:
             self._bundled.add(kind)
             self._changed.set()
+        self.engine.use(kind)
         return self.copies.get(kind)
 
     def held_for(self, owner: Ref) -> list[Ref]:
@@ -120,6 +126,9 @@ class Lane:
                     availability_changed=self._revisit,
                     room=partial(self._room_for, kind),
                 )
+                # In a large fleet, idle watches would take most of the memory.
+                unused = kind not in self.engine.used_kinds
+                copies.mirror.dozing = unused and len(self.engine.lanes) > CROWD
                 if self.host.share.count > 1:
                     copies.mirror.wants = partial(self._is_in_share, kind)
                 running.start(copies, copies.run())
@@ -151,7 +160,10 @@ class Lane:
             if old is None and not watched and unknown:
                 # Its owner may be on its way, as when a host is restored from a backup.
                 self._spared[owner] = time.monotonic() + self.grace
-            self.queue.add(owner, urgent=watched)
+            if owner in self._heard:
+                self._heard[owner][ref] = new
+            else:
+                self.queue.add(owner, urgent=watched)
         if not (old and new) or (old.label, old.bundle) != (new.label, new.bundle):
             for owner in self._waiting.pop(ref, ()):
                 self.engine.forgive(owner, self.member.name)
@@ -184,10 +196,14 @@ class Lane:
             if self.held_for(ref):  # A plan that ignores it queues nothing, so this cannot loop.
                 self.engine.invalidate(owner)
             return None
+        visit, self._heard[ref] = Visit(self, owner, order), {}
         try:
-            entry = await Visit(self, owner, order).run()
+            entry = await visit.run()
         except NotYet:
             return None
+        finally:
+            if not all(starmap(visit.accounts_for, self._heard.pop(ref).items())):
+                self.queue.add(ref)
         return self.engine.settle(owner, self.member.name, order, entry)
 
     async def _release_strays(self, owner: Ref) -> None:

@@ -75,6 +75,7 @@ class Owner:
         """Members whose lanes wait to be recorded on the host."""
         self.unrecording: frozenset[str | Ref] = frozenset()
         """Members and objects that a write in flight takes off that record."""
+        self._awaited: list[str] = []
 
     @property
     def path(self) -> str:
@@ -112,6 +113,15 @@ class Owner:
     def has_outcome(self, member: str) -> bool:
         return stands(self.outcomes.get(member), self.plan.orders[member])
 
+    def awaits_outcomes(self) -> bool:
+        """Asked after each member's outcome, so it goes on from where it last stopped."""
+        awaited, orders = self._awaited, self.plan.orders
+        while awaited and (awaited[-1] not in orders or self.has_outcome(awaited[-1])):
+            awaited.pop()
+        if not awaited:
+            self._awaited = [member for member in orders if not self.has_outcome(member)]
+        return bool(self._awaited)
+
     def answer(self, member: str) -> Outcome | None:
         """The outcome of exactly the present order, which is more than one that stands."""
         outcome = self.outcomes.get(member)
@@ -124,5 +134,4 @@ class Owner:
     def is_recorded(self, member: str, ref: Ref | None) -> bool:
         """Whether the host has stored that the member may hold copies, and this one among them."""
         listed = ref is None or self.plan.inventory is None or ref in inventory_of(self.obj)
-        recorded = member in (self.obj.recorded or ())
-        return recorded and listed and self.unrecording.isdisjoint((member, ref))
+        return self.obj.records(member) and listed and self.unrecording.isdisjoint((member, ref))

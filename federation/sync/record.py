@@ -37,7 +37,7 @@ def _holders(owner: Owner, lanes: Mapping[str, "Lane"]) -> frozenset[str]:
     wanted = set(known := owner.obj.holders)
     for member, order in owner.plan.orders.items():
         # A member that is down cannot be written to, and must not hold up a later deletion.
-        writable = order.copies and not order.hold and member in lanes and not lanes[member].trouble
+        writable = order.writes and member in lanes and not lanes[member].trouble
         if owner.is_gone_from(member):
             wanted.discard(member)
         elif writable or member in owner.blocked or not order.selected:

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from federation.sync.engine import Engine
 
 _SLOW_SECONDS = 1
-_PROGRESS_PER_SECOND = 10
+_PROGRESS_SECONDS = 0.1
+_SECONDS_PER_MEMBER = 0.004
 _REFUSED_SECONDS = 10
 
 log = structlog.get_logger()
@@ -46,14 +47,21 @@ class Reporter:
             await self.queue.run()
 
     def nudge(self, owner: Owner) -> None:
-        """Something changed. While a quick pass may still end, its one write waits for that."""
-        if self._is_in_quick_pass(owner) and not record_change(owner, self._engine.lanes):
-            return
-        self.queue.add(owner.ref, urgent=owner.unobserved)
+        """The object or its plan changed. Of a quick pass, only the record cannot wait."""
+        if not self._is_in_quick_pass(owner) or record_change(owner, self._engine.lanes):
+            self.queue.add(owner.ref, urgent=owner.unobserved)
+
+    def gather(self, owner: Owner) -> None:
+        """An outcome came. A report costs time for each member, so not each may cause one."""
+        if not owner.awaits_outcomes():
+            self.queue.add(owner.ref, urgent=owner.unobserved)
+        elif not self._is_in_quick_pass(owner):
+            self.queue.add_after(owner.ref, _SECONDS_PER_MEMBER * len(owner.plan.orders))
 
     def _is_in_quick_pass(self, owner: Owner) -> bool:
+        """While a quick pass may still end, its one status write waits for that."""
         left = owner.waiting_since + _SLOW_SECONDS - time.monotonic()
-        if left <= 0 or all(map(owner.has_outcome, owner.plan.orders)):
+        if left <= 0 or not owner.awaits_outcomes():
             return False
         self.queue.add_after(owner.ref, left)
         return True
@@ -61,12 +69,14 @@ class Reporter:
     async def _admit_progress(self, ref: Ref) -> None:
         """Progress is slow news: it goes behind all final writes, and at a gentle pace."""
         while self.queue:
-            await asyncio.sleep(1 / _PROGRESS_PER_SECOND)
+            await asyncio.sleep(_PROGRESS_SECONDS)
         owner = self._engine.owners.get(ref)
-        if owner and not all(map(owner.has_outcome, owner.plan.orders)):
+        if owner and owner.awaits_outcomes():
             self._admitted.add(ref)
             self.queue.add(ref, urgent=False)
-            await asyncio.sleep(1 / _PROGRESS_PER_SECOND)
+            await asyncio.sleep(
+                max(_PROGRESS_SECONDS, _SECONDS_PER_MEMBER * len(owner.plan.orders))
+            )
 
     async def _work(self, ref: Ref) -> None:
         admitted = ref in self._admitted

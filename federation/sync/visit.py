@@ -63,6 +63,10 @@ class Visit:
         held = replace(entry, applied_generation=unchanged or order.lag.generation)
         return troubled(self._member, held, order.lag.trouble)
 
+    def accounts_for(self, ref: Ref, live: Live | None) -> bool:
+        """Whether a further visit would learn nothing from this state, as after its own write."""
+        return live is not None and self._lives.get(ref) == live and not live.expiring
+
     def _await_caches(self) -> None:
         # A list, so that all the watches start at once.
         for copies in [self._lane.copies_of(kind) for kind in {r.kind for r in self._order.refs}]:

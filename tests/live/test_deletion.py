@@ -6,7 +6,7 @@ import json
 import pytest
 
 from federation.api import kinds
-from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, NAMESPACE
+from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, NAMESPACE, SERVICE_ACCOUNT
 from hack.tools.proxy import Gate, hang, refuse
 from tests.support.objects import annotated, condition, data, entries, label_of, on, says, workload
 from tests.support.world import until
@@ -180,6 +180,26 @@ async def test_a_stray_from_before_the_start_is_released_after_the_grace(world):
     labelled = {"labels": {"kubefed.io/managed": "true"}}
     stray = await world.m1(CONFIG_MAP, "stray").create(metadata=labelled)
     await world.start(unclaimedCopyGrace="500ms")
+    await stray.until(lambda found: label_of(found) is None)
+
+
+async def test_a_large_fleet_watches_a_kind_only_once_it_is_used_or_found(bare, monkeypatch):
+    def watched(site):
+        return {call.path.rpartition("/")[2] for call in site.proxy.calls if call.is_watch}
+
+    monkeypatch.setattr("federation.sync.lane.CROWD", 0)
+    await bare.join(bare.m1)
+    await bare.join(bare.m2)
+    await bare.start()
+    await (await bare.place_namespace()).ready()
+    assert watched(bare.m1) == {"namespaces"}
+    await (await bare.federate(CONFIG_MAP, "f", data(), placement=on("m1"))).ready()
+    await until(lambda: watched(bare.m2) == {"namespaces", "configmaps"})
+
+    labelled = {"labels": {"kubefed.io/managed": "true"}}
+    stray = await bare.m1(SERVICE_ACCOUNT, "stray").create(metadata=labelled)
+    monkeypatch.setattr("federation.kube.mirror._DOZE_SECONDS", 0.5)
+    await bare.restart(unclaimedCopyGrace="200ms")
     await stray.until(lambda found: label_of(found) is None)
 
 

@@ -1,8 +1,9 @@
 import asyncio
+from collections import Counter
 
 from federation.kube.errors import Unreachable
-from federation.kube.queue import WorkQueue
-from federation.kube.tasks import loops
+from federation.kube.queue import CROWD, WorkQueue
+from federation.kube.tasks import forever, loops
 from tests.support.world import until
 
 
@@ -102,3 +103,24 @@ async def test_a_stream_of_urgent_keys_does_not_starve_bulk_ones():
     async with loops(queue.run()):
         await until(lambda: len(done) > 20)
     assert done.index("b") == 8
+
+
+async def test_queues_take_fewer_workers_in_a_crowd_and_more_once_it_thins():
+    peers, flying, release = set(), Counter(), asyncio.Event()
+
+    async def work(key):
+        flying[key[0]] += 1
+        await (forever() if key[0] == 0 and key[1] else release.wait())
+        flying[key[0]] -= 1
+
+    queues = [WorkQueue("test", work, 8, peers=peers) for _ in range(4 * CROWD)]
+    async with loops(*(queue.run() for queue in queues)):
+        for number in range(10):
+            for at, queue in enumerate(queues):
+                queue.add((at, number))
+            await asyncio.sleep(0)
+        await until(lambda: set(flying.values()), {2}.__eq__)
+        release.set()
+        await until(lambda: peers == {queues[0]})
+        queues[0].add((0, 10))
+        await until(lambda: flying[0] == 8)
