@@ -1,8 +1,5 @@
 """`federation run`: the controller."""
 
-import gc
-import resource
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from federation import __version__
-from federation.cli import endpoints, logs
+from federation.cli import endpoints, logs, process
 from federation.cli.shared import Failure, HostFlags, command, group, until_signalled
 from federation.controllers import installation
 from federation.controllers.configuration import load_settings
@@ -19,6 +16,7 @@ from federation.controllers.member_files import MemberFiles
 from federation.controllers.replica import Mandate, fenced_host, run_replica
 from federation.kube.client import Client
 from federation.kube.lease import Timings
+from federation.kube.tasks import loops
 
 app = group()
 log = structlog.get_logger()
@@ -75,7 +73,7 @@ async def run(
     metrics = endpoints.address("--metrics-addr", metrics_addr)
     files, namespace = MemberFiles(members_dir, config), host.kubefed_namespace
     files.read()
-    _tune_process()
+    process.raise_file_limit()
     if master:
         host.access = replace(host.access, server=replace(host.access.server, server=master))
 
@@ -86,6 +84,7 @@ async def run(
         mandate = Mandate(unfenced, namespace, timings, shards) if leader_elect else None
         shared = fenced_host(host.access, namespace, settings, mandate)
         async with (
+            loops(process.collect_garbage()),
             shared.client as client,
             endpoints.serving(
                 health,
@@ -102,13 +101,3 @@ async def run(
     async with host.connect() as unfenced:
         await until_signalled(serve(unfenced))
     return None
-
-
-def _tune_process() -> None:
-    # The caches are large and long-lived, and by default would be searched for cycles all the time.
-    gc.freeze()
-    gc.set_threshold(10_000)
-    # Each watch is a socket, and a common soft limit is 1,024.
-    with suppress(ValueError):  # macOS refuses an unlimited one.
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

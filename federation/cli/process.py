@@ -1,0 +1,28 @@
+"""Fits the interpreter to a process that runs for months with large caches."""
+
+import asyncio
+import gc
+import resource
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+_SWEEP_SECONDS = 3
+_SWEEP_LOAD = 0.004  # Of a core, so a large heap is swept less often.
+
+
+def raise_file_limit() -> None:
+    """Each watch is a socket, and a common soft limit is 1,024."""
+    with suppress(ValueError):  # macOS refuses an unlimited one.
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+async def collect_garbage() -> NoReturn:
+    """Python sweeps as it allocates: too often in a rush, and never for a lost member's cache."""
+    gc.freeze()
+    gc.set_threshold(10_000)
+    while True:
+        began = time.thread_time()
+        gc.collect()
+        await asyncio.sleep(max(_SWEEP_SECONDS, (time.thread_time() - began) / _SWEEP_LOAD))
