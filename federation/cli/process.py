@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 _SWEEP_SECONDS = 3
-_SWEEP_LOAD = 0.004  # Of a core, so a large heap is swept less often.
+_SWEEP_LOAD = 0.003  # Of a core, so a large heap is swept less often.
 
 
 def raise_file_limit() -> None:

@@ -1,6 +1,7 @@
 """Keeps a lane and a health check for every KubeFedCluster, and registers files as members."""
 
 import asyncio
+import random
 import time
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
@@ -20,14 +21,14 @@ from federation.kube.documents import BadFile
 from federation.kube.errors import BadCredentials
 from federation.kube.kubeconfig import Access
 from federation.kube.mirror import Key, Mirror
-from federation.kube.queue import WorkQueue
+from federation.kube.queue import CROWD, WorkQueue
 from federation.kube.tasks import Loops, loops
 from federation.policy import health
 from federation.policy.placement import Member
 from federation.sync.engine import Engine
 
 _FILE_POLL_SECONDS = 2
-_FILE_POLL_LOAD = 0.01  # Of a core, so hundreds of files are read less often.
+_FILE_POLL_LOAD = 0.005  # Of a core, so hundreds of files are read less often.
 _HEARTBEAT_SECONDS = 60
 
 log = structlog.get_logger()
@@ -201,7 +202,9 @@ class Members:
         )
         if _timeless(status) == _timeless(stored):
             probed = stored.conditions[0].last_probe_time
-            if probed and now - epoch(probed) < _HEARTBEAT_SECONDS:
+            # In a large fleet they take turns, so that the rate of these writes stays bounded.
+            has_turn = random.random() * len(self._links) < CROWD
+            if probed and not (now - epoch(probed) >= _HEARTBEAT_SECONDS and has_turn):
                 return
         self._clusters.learn(
             await self._host.client.set_status(path, meta.resource_version, status)

@@ -18,6 +18,7 @@ import msgspec
 import yaml
 
 SIZE_LIMIT = 32 * 2**20
+_SMALL = 2**15
 DEPTH_LIMIT = 100
 
 _WORDS = {
@@ -75,11 +76,17 @@ def read(source: str | Path) -> list[Document]:
     """Every document in a file, or in standard input for `-`."""
     if source == "-":
         return load(sys.stdin.buffer.read(SIZE_LIMIT + 1), "standard input")
+    return load(content(source), str(source))
+
+
+def content(path: str | Path) -> bytes:
     try:
-        with open(source, "rb") as file:
-            return load(file.read(SIZE_LIMIT + 1), str(source))
+        with open(path, "rb") as file:
+            # Asking for the limit at once would allocate that much for each small file.
+            start = file.read(_SMALL)
+            return start + file.read(SIZE_LIMIT) if len(start) == _SMALL else start
     except OSError as error:
-        raise BadFile(f"{source}: {error.strerror}") from None
+        raise BadFile(f"{path}: {error.strerror}") from None
 
 
 def only(documents: list[Document], shape: type[T], source: str | Path) -> T:

@@ -91,9 +91,20 @@ def default(path: str | Path | None, context: str = "") -> Access:
     return Access(server, User(token_file=str(_POD_ACCOUNT / "token")))
 
 
+_last_read: dict[Path, tuple[bytes, _Kubeconfig]] = {}
+
+
+def _read(path: Path) -> _Kubeconfig:
+    """Members' files are polled, and parsing is most of that cost."""
+    data = documents.content(path)
+    if path not in _last_read or _last_read[path][0] != data:
+        _last_read[path] = data, documents.only(documents.load(data, str(path)), _Kubeconfig, path)
+    return _last_read[path][1]
+
+
 def from_files(paths: list[Path], context: str = "") -> Access:
     """Trusted files: they may name other files and run plugins."""
-    configs = {path: documents.only(documents.read(path), _Kubeconfig, path) for path in paths}
+    configs = {path: _read(path) for path in paths}
     access, server_file, user_file = _select(configs, context)
     server, user, beside_user = access.server, access.user, user_file.absolute().parent
     plugin = dict(user.exec)

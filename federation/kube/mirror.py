@@ -24,7 +24,7 @@ Key = tuple[str, str]  # Namespace and name.
 _NAME_LIMIT = 512
 _VERSION_LIMIT = 128
 _OBJECTS_PER_TURN = 256
-_DOZE_SECONDS = 1200
+_DOZE_SECONDS = 3600
 
 log = structlog.get_logger()
 
