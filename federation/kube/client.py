@@ -175,7 +175,8 @@ class Client:
             return
 
     async def _write(self, method: str, path: str, body: bytes, form: str, query: Query) -> Json:
-        query = {"fieldManager": self._manager, **query}
+        # By default the server parses the body a second time, for warnings that nobody reads.
+        query = {"fieldManager": self._manager, "fieldValidation": "Ignore", **query}
         return self.decode(await self.request(method, path, query, body=body, form=form))
 
     async def request(
