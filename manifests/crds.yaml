@@ -1050,6 +1050,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -2316,6 +2317,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -2834,6 +2836,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -3352,6 +3355,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -3870,6 +3874,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -4386,6 +4391,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -4904,6 +4910,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -5422,6 +5429,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -5938,6 +5946,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -6456,6 +6465,7 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}
 ---
@@ -6974,5 +6984,6 @@ spec:
             description: What the controller found.
             default:
               observedGeneration: 0
+            x-kubernetes-map-type: atomic
     subresources:
       status: {}

@@ -142,8 +142,11 @@ def _synced_crd(kind: Kind, description: str, spec: Any, short_names: Sequence[s
         ],
     )
     crd["spec"]["names"]["categories"] = [FEDERATED_CATEGORY]
+    status = root_schema(crd)["properties"]["status"]
     # Without it, kstatus and its kin would read a new object as done.
-    root_schema(crd)["properties"]["status"]["default"] = {"observedGeneration": 0}
+    status["default"] = {"observedGeneration": 0}
+    # It is written whole, and every write to the object pays for each field that has an owner.
+    status["x-kubernetes-map-type"] = "atomic"
     return crd
 
 

@@ -17,6 +17,8 @@ from typing import Any, TypeVar
 import msgspec
 import yaml
 
+from federation.kube.wire import safe_in_yaml
+
 SIZE_LIMIT = 32 * 2**20
 _SMALL = 2**15
 DEPTH_LIMIT = 100
@@ -149,7 +151,7 @@ def _yaml_string(found: re.Match[str]) -> str:
     value = re.sub("[\ud800-\udfff]", "\ufffd", json.loads(found[1]))
     # Only an explicit key may be long, or have its colon on the next line.
     text = ("? " if found[2] else "") + json.dumps(value, ensure_ascii=False)
-    return re.sub("[\x7f-\uffff]", lambda char: f"\\u{ord(char[0]):04x}", text)
+    return safe_in_yaml(text)
 
 
 def _plain(text: str) -> Any:

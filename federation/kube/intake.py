@@ -39,16 +39,15 @@ class Intake:
 
     async def body(self, chunks: AsyncIterable[bytes], *, gzipped: bool = False) -> bytes:
         limit, pending = self._limits.reply, bytearray()
-        too_large = TooLarge(f"the reply is larger than {limit // MIB} MiB")
         try:
             async for chunk in chunks:
                 self._hold(pending, chunk)
                 if len(pending) > limit:
-                    raise too_large
+                    raise _too_large(limit)
             data = zlib.decompressobj(31).decompress(pending, limit + 1) if gzipped else pending
             if len(data) > limit:
                 del data
-                raise too_large
+                raise _too_large(limit)
             return bytes(data)
         except zlib.error:
             raise Unreachable("the reply is not the gzip that it claims to be") from None
@@ -82,6 +81,10 @@ class Intake:
     def _let_go(self, pending: bytearray) -> None:
         self._held -= len(pending)
         pending.clear()  # An error that is kept keeps its frames, and so this buffer.
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(f"the reply is larger than {limit // MIB} MiB")
 
 
 def _check_event(size: int) -> None:

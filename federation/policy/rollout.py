@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from federation.api.meta import clip, epoch, timestamp
+from federation.api.meta import clip, epoch, some_of, timestamp
 from federation.api.rollout import MemberProgress, Phase, Revision, RolloutStatus
 from federation.policy.staging import Staging, Step
 
@@ -231,8 +231,7 @@ class _Round:
         admitted = [] if held else queued[: max(step.max_concurrent - len(changing), 0)]
         self._admit(admitted)
         if names := [member.name for member in (*changing, *admitted)]:
-            more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-            message = f"waiting for {', '.join(names[:5])}{more} to become ready"
+            message = f"waiting for {some_of(names)} to become ready"
         else:
             message = "paused" if queued else "soaking"
         soaks = [epoch(m.ready_since) + step.soak for m in members if m.ready_since]

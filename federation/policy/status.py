@@ -1,12 +1,12 @@
 """Fold members' outcomes into a status. Nothing earned by one generation counts for another."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
 from federation.api.federated import FederatedStatus, MemberStatus, Summary
-from federation.api.meta import Condition, Truth, clip, find_condition
+from federation.api.meta import Condition, Truth, clip, find_condition, some_of
 from federation.api.reasons import NOT_FAILURES, Code, Reason
 from federation.api.rollout import RolloutStatus
 from federation.policy.observed import REMOTE_STATUS_BUDGET, REMOTE_STATUS_DROPPED, stored_size
@@ -19,6 +19,10 @@ class Outcome(NamedTuple):
     """None if the member was seen to hold no copy."""
     order: Order | None = None
     """What it answers. None if it was read from a stored status."""
+
+    @classmethod
+    def of(cls, order: Order, entry: MemberStatus | None) -> Self:
+        return cls(order.generation, entry, order)
 
 
 class Report(NamedTuple):
@@ -207,9 +211,7 @@ def _explain(entries: Sequence[MemberStatus], first: str = "") -> str:
     for entry in entries:
         groups.setdefault(entry.message or entry.status, []).append(entry.name)
     sentences = [first] if first else []
-    for message, names in groups.items():
-        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-        sentences.append(f"{', '.join(names[:5])}{more}: {message}")
+    sentences += (f"{some_of(names)}: {message}" for message, names in groups.items())
     return clip("; ".join(sentences))
 
 

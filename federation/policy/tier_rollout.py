@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
-from federation.api.meta import Condition, Truth, clip, find_condition
+from federation.api.meta import Condition, Truth, clip, find_condition, some_of
 from federation.api.tiers import Pin, SpaceCounts, Tier, TierReason, TierStatus
 
 
@@ -110,8 +110,7 @@ def tier_status(
         rolled = ready._replace(type="RolledOut")
     elif counts.failing:
         failing = (name for s, names in roll.items() if s.state == "failing" for name in names)
-        more = f" and {counts.failing - 5} more" if counts.failing > 5 else ""
-        words = f"{progress}; failing: {', '.join(heapq.nsmallest(5, failing))}{more}"
+        words = f"{progress}; failing: {some_of(sorted(failing))}"
         rolled = Finding("RolledOut", "False", TierReason.SPACES_FAILING, words)
     elif counts.current < counts.total:
         rolled = Finding("RolledOut", "False", TierReason.UPDATING, progress)

@@ -18,6 +18,7 @@ from federation.policy.observed import Target
 from federation.policy.orders import Order, Plan
 from federation.policy.placement import Member
 from federation.policy.rollout import assigned
+from federation.policy.status import Outcome
 from federation.sync.brake import Brake
 from federation.sync.host import Host
 from federation.sync.lane import Lane
@@ -215,7 +216,7 @@ class Engine:
             entry = replace(entry, placed_by=order.placed_by)
             if order.admitted and not entry.ready:
                 owner.lapsed.add(member)
-        outcome = owner.outcome_of(order, entry)
+        outcome = Outcome.of(order, entry)
         if member in owner.plan.orders and outcome != owner.outcomes.get(member):
             owner.outcomes[member] = outcome
             if self.owners.get(owner.ref) is owner and owner.is_gone_from(member):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -45,10 +46,10 @@ class Metrics:
         )
 
     def request_counter(self, member: str) -> Callable[[str, str], None]:
-        errors = self._errors.labels(member)
+        errors, requests = self._errors.labels(member), cache(self._requests.labels)
 
         def count(method: str, result: str) -> None:
-            self._requests.labels(member, method, result).inc()
+            requests(member, method, result).inc()
             if result[0] != "2" and result not in ("404", "409"):
                 errors.inc()
 

@@ -91,10 +91,6 @@ class Owner:
         name = "/".join(filter(None, (self.source.kind.kind, meta.namespace, meta.name)))
         return {"object": name, "generation": meta.generation}
 
-    @staticmethod
-    def outcome_of(order: Order, entry: MemberStatus | None) -> Outcome:
-        return Outcome(order.generation, entry, order)
-
     def doubt_unconfirmed(self, until: float) -> None:
         """The last leader may have died with a create in flight to a member that it recorded."""
         confirmed = {entry.name for entry in self.obj.status.clusters if entry.fingerprint}

@@ -17,7 +17,7 @@ from federation.kube.errors import ApiError, Conflict, KubeError, NotFound
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.orders import Plan, Trouble
-from federation.policy.status import differs_only_in_words, report, troubled
+from federation.policy.status import Outcome, differs_only_in_words, report, troubled
 from federation.sync.announcements import announce
 from federation.sync.owner import Owner
 from federation.sync.record import record_change
@@ -137,7 +137,7 @@ class Reporter:
             entry = troubled(
                 member, owner.last_entry(member), Trouble(Code.RECORDING_FAILED, words)
             )
-            owner.outcomes[member] = owner.outcome_of(owner.plan.orders[member], entry)
+            owner.outcomes[member] = Outcome.of(owner.plan.orders[member], entry)
         await self._report(owner, may_show_progress=False)
 
     async def _report(self, owner: Owner, *, may_show_progress: bool) -> None:
