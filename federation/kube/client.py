@@ -30,7 +30,7 @@ from federation.kube.errors import (
     TooLarge,
     Unreachable,
 )
-from federation.kube.intake import TRUSTED, Intake, Limits
+from federation.kube.intake import TRUSTED, Intake, Limits, batched
 from federation.kube.kubeconfig import Access
 from federation.kube.wire import Json
 
@@ -218,7 +218,7 @@ class Client:
                     self._count("WATCH", _result(reply))
                     due = now() + lasts
                     deadline.reschedule(due + 10)  # Nothing else notices a half-open connection.
-                    await self._intake.events(reply.content.iter_any(), deliver)
+                    await self._intake.events(batched(reply), deliver)
         return now() > due - 0.05 * lasts
 
     async def _open(

@@ -1,9 +1,12 @@
 """Reads one server's replies, within limits that keep it from using up the process."""
 
 import asyncio
+import time
 import zlib
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from typing import NamedTuple
+
+import aiohttp
 
 from federation.kube import wire
 from federation.kube.errors import TooLarge, Unreachable
@@ -12,6 +15,7 @@ from federation.kube.wire import Json
 MIB = 2**20
 _EVENT_LIMIT = 16 * MIB
 _EVENTS_PER_TURN = 64
+_BATCH_SECONDS, _BATCH_BYTES, _BUSY_STREAK = 0.1, 2**16, 12
 
 
 class Limits(NamedTuple):
@@ -81,6 +85,21 @@ class Intake:
     def _let_go(self, pending: bytearray) -> None:
         self._held -= len(pending)
         pending.clear()  # An error that is kept keeps its frames, and so this buffer.
+
+
+async def batched(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """A busy stream is read ten times a second, since waking costs more than an event does."""
+    streak, asked = 0, time.monotonic()
+    async for chunk in reply.content.iter_any():
+        streak = streak + 1 if time.monotonic() - asked < _BATCH_SECONDS else 0
+        yield chunk
+        transport = reply.connection and reply.connection.transport
+        if transport and streak >= _BUSY_STREAK and len(chunk) < _BATCH_BYTES:
+            transport.pause_reading()
+            await asyncio.sleep(_BATCH_SECONDS)
+            if not transport.is_closing():
+                transport.resume_reading()
+        asked = time.monotonic()
 
 
 def _too_large(limit: int) -> TooLarge:
