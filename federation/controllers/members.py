@@ -76,9 +76,10 @@ class Members:
     async def run(self) -> NoReturn:
         cost = await self._read_files()
         async with loops() as self._loops:
-            for mirror in (self._secrets, self._clusters):
-                self._loops.start(mirror, mirror.run())
-                await mirror.listed.wait()
+            self._loops.start(self._secrets, self._secrets.run())
+            await self._secrets.listed.wait()
+            self._loops.start(self._clusters, self._engine.follow_placement(self._clusters))
+            await self.listed.wait()
             self._loops.start(self._queue, self._queue.run())
             while True:
                 await asyncio.sleep(max(_FILE_POLL_SECONDS, cost / _FILE_POLL_LOAD))

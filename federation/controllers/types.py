@@ -110,7 +110,7 @@ class Types:
         await self._loops.stop(Bundles, Namespaces)
         self._namespaces = Namespaces(self._engine, kind) if kind else None
         if self._namespaces:
-            self._loops.start(Namespaces, self._namespaces.mirror.run())
+            self._loops.start(Namespaces, self._engine.follow_placement(self._namespaces.mirror))
         self._bundles = Bundles(self._engine, self._namespaces, self._enabled)
         self._loops.start(Bundles, self._bundles.run())
 

@@ -203,9 +203,19 @@ class Client:
         return content
 
     async def watch(
-        self, path: str, query: Query, deliver: Callable[[Json], None], *, metadata_only: bool
+        self,
+        path: str,
+        query: Query,
+        deliver: Callable[[Json], None],
+        *,
+        metadata_only: bool,
+        opened: Callable[[], None] = lambda: None,
+        prompt: bool = False,
     ) -> bool:
-        """Deliver events until the stream ends. Returns whether it lasted as long as asked."""
+        """Deliver events until the stream ends. Returns whether it lasted as long as asked.
+
+        Unless `prompt`, a busy stream's events come in batches.
+        """
         lasts = random.randint(*_WATCH_SECONDS)
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": lasts}
         accept = _METADATA if metadata_only else _JSON
@@ -218,7 +228,9 @@ class Client:
                     self._count("WATCH", _result(reply))
                     due = now() + lasts
                     deadline.reschedule(due + 10)  # Nothing else notices a half-open connection.
-                    await self._intake.events(batched(reply), deliver)
+                    opened()
+                    chunks = reply.content.iter_any() if prompt else batched(reply)
+                    await self._intake.events(chunks, deliver)
         return now() > due - 0.05 * lasts
 
     async def _open(

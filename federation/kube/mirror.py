@@ -50,12 +50,14 @@ class Mirror(Generic[T]):
         The list or watch fails once the items `weigh` more than there is `room` for.
         """
         self.items: dict[Key, T] = {}
-        self.metadata_only = False
+        self.metadata_only = self.prompt = False
         self.wants: Callable[[Json], bool] = lambda obj: True
         """For a choice that no selector can make. Other objects count as absent."""
         self.dozing = False
         """It keeps no connection, and lists now and then, until that finds something."""
         self.synced = False
+        self.following = False
+        """Its watch is open, so it is as current as it can be."""
         self.error: KubeError | None = None
         self.unsynced_since = time.monotonic()
         self.listed = asyncio.Event()
@@ -173,10 +175,20 @@ class Mirror(Generic[T]):
             self._versions[key] = version
 
     async def _watch(self) -> bool:
-        query = {**self._query, "resourceVersion": self._position}
-        return await self._client.watch(
-            self.path, query, self._receive, metadata_only=self.metadata_only
-        )
+        def opened() -> None:
+            self.following = True
+
+        try:
+            return await self._client.watch(
+                self.path,
+                {**self._query, "resourceVersion": self._position},
+                self._receive,
+                metadata_only=self.metadata_only,
+                opened=opened,
+                prompt=self.prompt,
+            )
+        finally:
+            self.following = False
 
     def _receive(self, event: Json) -> None:
         kind, obj = event.get("type"), event.get("object")

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from msgspec.structs import replace
 
@@ -12,6 +12,8 @@ from federation.api.federated import Federated, MemberStatus
 from federation.api.kinds import Ref, tenant_of
 from federation.api.meta import find_condition, seconds
 from federation.api.names import HOLDERS, INVENTORY
+from federation.kube.errors import NotFound
+from federation.kube.mirror import Mirror
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.observed import Target
@@ -50,6 +52,7 @@ class Engine:
         self.is_listed: Callable[[], bool] = lambda: False
         """Whether the objects of every enabled kind are known."""
         self._planner = WorkQueue("plan", self._plan_later, 1, tenant_of, spare=1)
+        self._placers: set[Mirror[Any]] = set()
         self._by_namespace: defaultdict[str, set[Ref]] = defaultdict(set)
 
     async def run(self) -> NoReturn:
@@ -60,6 +63,20 @@ class Engine:
     @property
     def is_planned(self) -> bool:
         return not self._planner and self.is_listed()
+
+    async def follow_placement(self, mirror: Mirror[Any]) -> None:
+        """Run a mirror that decides which members an object selects."""
+        mirror.prompt = True
+        self._placers.add(mirror)
+        try:
+            await mirror.run()
+        finally:
+            self._placers.remove(mirror)
+
+    @property
+    def sees_placement(self) -> bool:
+        """If not, a member may have been selected before an edit, and not be in its plan."""
+        return all(m.following or isinstance(m.error, NotFound) for m in self._placers)
 
     def inside(self, namespace: str) -> Iterable[Ref]:
         return self._by_namespace.get(namespace, ())

@@ -40,10 +40,11 @@ class Reporter:
         limit = 2 * self._host.settings.concurrency
         self.queue = WorkQueue("host", self._work, limit, tenant_of, spare=limit)
         self._pacer = WorkQueue("progress", self._admit_progress, 1, tenant_of)
+        self._parking = WorkQueue("parked", self._unpark, 1)
         self._admitted: set[Ref] = set()
 
     async def run(self) -> NoReturn:
-        async with loops(self._pacer.run()):
+        async with loops(self._pacer.run(), self._parking.run()):
             await self.queue.run()
 
     def nudge(self, owner: Owner) -> None:
@@ -77,6 +78,11 @@ class Reporter:
             await asyncio.sleep(
                 max(_PROGRESS_SECONDS, _SECONDS_PER_MEMBER * len(owner.plan.orders))
             )
+
+    async def _unpark(self, ref: Ref) -> None:
+        while not self._engine.sees_placement:
+            await asyncio.sleep(_PROGRESS_SECONDS)
+        self.queue.add(ref)
 
     async def _work(self, ref: Ref) -> None:
         admitted = ref in self._admitted
@@ -153,6 +159,9 @@ class Reporter:
         status, final = report(plan, owner.outcomes, obj.status, timestamp(time.time()), rollout)
         if status == obj.status:
             owner.lapsed.clear()
+            return
+        if final and owner.unobserved and not self._engine.sees_placement:
+            self._parking.add(owner.ref)
             return
         if rollout == obj.status.rollout and self._can_wait(
             owner, status, final, may_show_progress
