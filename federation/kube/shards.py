@@ -229,7 +229,9 @@ class Shards:
         count, due = self._count, self._due(view)
         overdue = {name for name, (_, end) in self._renewals.items() if end <= time.monotonic()}
         owners = (view.shards.get((count, n)) for n in range(count))
-        if count == 1 or all(lease and lease.holder not in overdue for lease in owners):
+        is_disputed = not view.leader and any(of != count for of, _ in view.shards)
+        # Only a leader can settle the count, so then there must be one.
+        if count == 1 or is_disputed or all(o and o.holder not in overdue for o in owners):
             self._covered_at = time.monotonic()
         mine = {key: lease for key, lease in view.shards.items() if lease.holder == self._me}
         # A delete that got no reply may still land, so that Lease is never worked under again.

@@ -77,7 +77,7 @@ class Brake:
     def holds(self, cause: Cause) -> Trouble | None:
         limit, member = self._limit(cause), self._engine.members.get(cause.name)
         marks = member.annotations if member and cause.sort == "member" else {}
-        is_joint = _JOINT in marks.get(HELD_REMOVALS, "")
+        is_joint = self._is_joint(cause, marks.get(HELD_REMOVALS, ""))
         if cause in self._approved or not (is_joint or self._count(cause, limit) > limit):
             return None
         if cause not in self._marked:
@@ -89,6 +89,10 @@ class Brake:
 
     def _is_shared(self, cause: Cause) -> bool:
         return cause.sort == "member" and len(self._host.share.shards) < self._host.share.count
+
+    def _is_joint(self, cause: Cause, mark: str) -> bool:
+        """Whether a stored mark counts for more, or for other shards, than this replica has."""
+        return bool(mark) and (_JOINT in mark or self._is_shared(cause))
 
     def _limit(self, cause: Cause) -> int:
         limit, share = self._host.settings.removal_limit, self._host.share
@@ -124,19 +128,23 @@ class Brake:
     async def _review(self, cause: Cause) -> None:
         kind, path = self._changed_object(cause)
         found = await self._host.client.find(path, metadata_only=True)
-        if not self._engine.is_planned:
-            return None
-        meta, count = metadata_of(found) if found else None, self._count(cause)
+        meta = metadata_of(found) if found else None
         marks = meta.annotations if meta else {}
         held, approved = marks.get(HELD_REMOVALS, ""), marks.get(APPROVED_REMOVALS, "")
-        change = _change(cause, meta) if meta else ""
-        if meta and (held or approved).endswith(f"{_JOINT} {change}"):
+        change, mark = _change(cause, meta) if meta else "", held or approved
+        if meta and approved and not mark.endswith(change):  # At once, or it could serve twice.
+            self._approved.pop(cause, None)
+            return await self._mark(path, meta, None)
+        if not self._engine.is_planned:
+            return None
+        if meta and mark.endswith(change) and self._is_joint(cause, mark):
             return await self._review_joint(cause, path, meta)
+        count = self._count(cause)
         if meta is None or count <= self._limit(cause):
             self._marked.discard(cause)
             self._approved.pop(cause, None)
             self._revisit(cause)
-            return await self._mark(path, meta, None) if meta and (held or approved) else None
+            return await self._mark(path, meta, None) if meta and mark else None
         if self._approved.get(cause) == change:
             return None
         self._approved.pop(cause, None)

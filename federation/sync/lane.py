@@ -58,7 +58,8 @@ class Lane:
         return {
             copies.declared.kind.name: str(copies.mirror.error) if copies.overdue else ""
             for copies in self.copies.values()
-            if copies.declared and not isinstance(copies.mirror.error, KindAbsent)
+            if copies.declared
+            and not (copies.mirror.dozing or isinstance(copies.mirror.error, KindAbsent))
         }
 
     def connect(self, client: Client | None, trouble: Trouble | None = None) -> None:
@@ -202,7 +203,8 @@ class Lane:
         except NotYet:
             return None
         finally:
-            if not all(starmap(visit.accounts_for, self._heard.pop(ref).items())):
+            is_current = all(starmap(visit.accounts_for, self._heard.pop(ref).items()))
+            if not is_current or self.engine.owners.get(ref) is not owner:
                 self.queue.add(ref)
         return self.engine.settle(owner, self.member.name, order, entry)
 

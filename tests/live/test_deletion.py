@@ -175,6 +175,16 @@ async def test_a_stray_loses_its_label_and_an_unlabelled_namesake_is_spared(worl
     assert await theirs.get()
 
 
+async def test_a_copy_whose_object_vanished_during_its_create_is_a_stray(world):
+    gate = world.m1.proxy.when(lambda call: call.is_write, Gate(), times=1)
+    f = await world.federate(CONFIG_MAP, "f", data(), placement=on("m1"))
+    await until(lambda: gate.caught)
+    await world.wipe(f.kind)
+    await world.checks(2)
+    gate.open()
+    await world.m1.copy_of(f).until(lambda found: label_of(found) is None)
+
+
 async def test_a_stray_from_before_the_start_is_released_after_the_grace(world):
     await world.stop()
     labelled = {"labels": {"kubefed.io/managed": "true"}}
@@ -195,6 +205,9 @@ async def test_a_large_fleet_watches_a_kind_only_once_it_is_used_or_found(bare, 
     assert watched(bare.m1) == {"namespaces"}
     await (await bare.federate(CONFIG_MAP, "f", data(), placement=on("m1"))).ready()
     await until(lambda: watched(bare.m2) == {"namespaces", "configmaps"})
+    bare.m2.proxy.when(lambda call: call.path.endswith(("namespaces", "configmaps")), refuse(403))
+    bare.m2.proxy.drop_connections()
+    await bare.member("m2").says("False", "ClusterNotReady")
 
     labelled = {"labels": {"kubefed.io/managed": "true"}}
     stray = await bare.m1(SERVICE_ACCOUNT, "stray").create(metadata=labelled)

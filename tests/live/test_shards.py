@@ -166,7 +166,8 @@ async def test_shards_move_without_rewrites_and_a_replica_holds_only_its_own(bar
     await asyncio.gather(*(bare.m1.copy_of(handle).until() for handle in handles[:2]))
 
 
-async def test_replicas_share_the_brakes_limit_and_one_approval(bare):
+async def two_in_each_shard(bare):
+    """Objects that a change to the label `keep` takes from m1."""
     await bare.join(bare.m1, labels={"keep": "yes"})
     placement, handles = {"clusterSelector": {"matchLabels": {"keep": "yes"}}}, []
     for shard in range(2):
@@ -177,7 +178,26 @@ async def test_replicas_share_the_brakes_limit_and_one_approval(bare):
                     CONFIG_MAP, f"f{n}", data(), namespace=name, placement=placement
                 )
             )
-    shares = [Share(2, frozenset([shard])) for shard in range(2)]
+    return handles, [Share(2, frozenset([shard])) for shard in range(2)]
+
+
+async def test_a_hold_stands_when_its_shards_are_split_among_replicas(bare):
+    handles, shares = await two_in_each_shard(bare)
+    async with loops(bare.controllers(removalLimit=3)):
+        for handle in handles:
+            await handle.ready()
+        await bare.member("m1").label(keep="no")
+        await bare.member("m1").until(lambda member: "annotations" in member["metadata"])
+    bare.forget_calls()
+    async with loops(bare.controllers(share=shares[0], removalLimit=4)):
+        await bare.checks(6)
+        assert not bare.m1.proxy.writes
+        await bare.command("approve", "member/m1")
+        await bare.m1.copy_of(handles[0]).gone()
+
+
+async def test_replicas_share_the_brakes_limit_and_one_approval(bare):
+    handles, shares = await two_in_each_shard(bare)
     async with loops(*(bare.controllers(share=share, removalLimit=3) for share in shares)):
         for handle in handles:
             await handle.ready()
