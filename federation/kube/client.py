@@ -67,7 +67,7 @@ class Client:
         self._manager = manager
         self._may_write = may_write
         self._count = count
-        self._intake = Intake(limits)
+        self._intake, self._is_trusted = Intake(limits), limits is TRUSTED
         self._credentials = Credentials(access)
         self._server_name = access.server.tls_server_name or None
         self._proxy = access.server.proxy_url or None
@@ -287,7 +287,9 @@ class Client:
         try:
             yield
         except ApiError as error:
-            error.confidential = bool(_CONFIDENTIAL.match(path))
+            # A read sends no value, so all that a sound server can find bad in it is the query.
+            is_query = self._is_trusted and method == "GET" and error.code == 400
+            error.confidential = bool(_CONFIDENTIAL.match(path)) and not is_query
             raise
         except TimeoutError:
             self._count(method, "timeout")

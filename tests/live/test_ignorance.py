@@ -95,7 +95,9 @@ async def test_a_member_watch_that_lags_behind_an_edit_deletes_nothing(world):
     await until(lambda: [c for c in world.m1.proxy.calls if c.is_watch and "configmaps" in c.path])
     await world.member("m1").label(region="west")
     await f.edit(placement={"clusterSelector": {"matchLabels": {"region": "west"}}})
-    await f.shows(m1="WaitingForRemoval")
+    calls = world.host.proxy.calls
+    # The second live read shows that the first has been acted on.
+    await until(lambda: sum(not c.is_write and c.path.endswith("/m1") for c in calls) > 1)
     assert member_deletes(world) == []
 
 

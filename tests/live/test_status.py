@@ -244,22 +244,23 @@ async def test_many_objects_at_once_all_get_their_status(world):
 
 @pytest.mark.parametrize("lagging", ["/kubefedclusters", "/federatednamespaces"])
 async def test_an_edit_is_not_reported_while_a_watch_that_selects_members_is_down(world, lagging):
-    wanted = {"clusterSelector": {"matchLabels": {"wanted": "yes"}}}
-    await world.member("m1").label(wanted="yes")
-    await world.fns.edit(placement=wanted)
+    regional = {"matchExpressions": [{"key": "region", "operator": "Exists"}]}
+    await world.fns.edit(placement={"clusterSelector": regional})
+    await world.fns.observed()
+    await (await world.join(world.m3)).says("True", "ClusterReady")
     f = await world.federate(CONFIG_MAP, "f", data())
-    await f.shows(m1="")
+    await f.shows(m1="", m2="")
     await world.quiet()
     gate = world.host.proxy.when(lambda call: call.is_watch and call.path.endswith(lagging), Gate())
     world.host.proxy.drop_connections()
     await until(lambda: gate.caught)
     if lagging == "/kubefedclusters":
-        await world.member("m2").label(wanted="yes")
+        await world.member("m3").label(region="ap")
     else:
-        await world.fns.edit(placement=on("m1", "m2"))
+        await world.fns.edit(placement=on("m1", "m2", "m3"))
     await f.edit(template=data(key="edited"))
     await world.m1.copy_of(f).until(lambda copy: copy["data"] == {"key": "edited"})
     await world.checks(2)
     assert world.statuses(f) == []
     gate.open()
-    assert codes(await f.ready()) == {"m1": "", "m2": ""}
+    assert codes(await f.ready()) == {"m1": "", "m2": "", "m3": ""}
