@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager
 
 import aiohttp
 
+from federation.api import kinds
+from federation.api.names import SYSTEM_NAMESPACE
 from hack.tools.bench.figures import Figures
 from hack.tools.bench.stand import Process, Stand, maps, stand
 
@@ -28,34 +30,42 @@ async def _simulating(bench: Stand, members: int) -> AsyncIterator[None]:
         file.unlink()
 
 
+async def _at_rest(bench: Stand, figures: Figures, controller: Process, copies: int) -> None:
+    before = controller.cpu
+    await asyncio.sleep(_REST_SECONDS)
+    resting = 100 * (controller.cpu - before) / _REST_SECONDS
+    figures.add("At rest, 500 simulated (% of a core)", resting, 5)
+    before, path = controller.cpu, kinds.CLUSTER.path(SYSTEM_NAMESPACE, "s0")
+    await bench.fleet.host.client.patch(path, {"metadata": {"labels": {"any": "change"}}})
+    await bench.until(bench.is_idle)
+    each = 1e6 * (controller.cpu - before) / copies
+    figures.add("Relabel one of 500 simulated, CPU per copy (µs)", each)
+
+
+async def _cpu_per_copy(bench: Stand, figures: Figures, members: int) -> float:
+    objects = maps(figures.count or 100, "bench")
+    async with _simulating(bench, members):
+        controller, copies = bench.controller(), members * len(objects)
+        await bench.place(members, "bench")
+        await bench.until(bench.is_idle)
+        figures.add(f"Memory, {members} simulated, no objects (MiB)", controller.peak_mib)
+        before = controller.cpu
+        figures.add(f"Create, {members} simulated (s)", await bench.timed(objects, members, 1))
+        await bench.until(bench.is_idle)
+        spent = controller.cpu - before
+        if members == 500:
+            await _at_rest(bench, figures, controller, copies)
+        figures.add(f"Peak memory, {members} simulated (MiB)", controller.peak_mib, 500)
+        await controller.stop()
+    return 1000 * spent / copies
+
+
 async def wide(figures: Figures) -> None:
     """100 objects on 100, then 500, simulated members."""
-    objects = maps(figures.count or 100, "bench")
     async with stand(0) as bench:
         for _ in figures.runs:
-            each = []
-            for members in (100, 500):
-                async with _simulating(bench, members):
-                    controller = bench.controller()
-                    await bench.place(members, "bench")
-                    await bench.until(bench.is_idle)
-                    figures.add(
-                        f"Memory, {members} simulated, no objects (MiB)", controller.peak_mib
-                    )
-                    before = controller.cpu
-                    figures.add(
-                        f"Create, {members} simulated (s)", await bench.timed(objects, members, 1)
-                    )
-                    await bench.until(bench.is_idle)
-                    each.append(1000 * (controller.cpu - before) / members / len(objects))
-                    if members == 500:
-                        before = controller.cpu
-                        await asyncio.sleep(_REST_SECONDS)
-                        resting = 100 * (controller.cpu - before) / _REST_SECONDS
-                        figures.add("At rest, 500 simulated (% of a core)", resting, 5)
-                    figures.add(f"Peak memory, {members} simulated (MiB)", controller.peak_mib, 500)
-                    await controller.stop()
-            figures.compare("CPU per copy, 500 simulated against 100 (ms)", each[1], each[0], 1.3)
+            few, many = [await _cpu_per_copy(bench, figures, members) for members in (100, 500)]
+            figures.compare("CPU per copy, 500 simulated against 100 (ms)", many, few, 1.3)
 
 
 async def _gauges(bench: Stand, replicas: list[Process], name: str) -> list[float]:
