@@ -39,6 +39,10 @@ class Share:
     def has(self, namespace: str) -> bool:
         return self.count == 1 or shard_of(namespace, self.count) in self.shards
 
+    def part_of(self, whole: int) -> int:
+        """Of an allowance that all replicas have together, rounded up."""
+        return -(-whole * len(self.shards) // self.count)
+
 
 def announcement(count: int) -> str:
     """The end of a candidate's identity. Without one, a leader works on everything."""

@@ -40,7 +40,8 @@ class Lane:
         self.copies: dict[str, Copies] = {}
         self.era = 0
         """Rises when writes that failed before deserve a new try at once."""
-        limit = self.host.settings.concurrency
+        # Each worker needs a connection, and more replicas must not crowd a member.
+        limit = self.host.share.part_of(self.host.settings.concurrency)
         self.queue = WorkQueue(
             member.name, self._work, limit, tenant_of, spare=limit, peers=engine.busy_lanes
         )

@@ -13,7 +13,7 @@ from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.lease import Timings
 from federation.kube.shards import Share, shard_of
 from federation.kube.tasks import forever, loops
-from hack.tools.proxy import hang, refuse
+from hack.tools.proxy import Gate, hang, refuse
 from tests.support.objects import LEASE, data
 from tests.support.replica import Replica
 from tests.support.world import SYSTEM, until
@@ -164,6 +164,20 @@ async def test_shards_move_without_rewrites_and_a_replica_holds_only_its_own(bar
     await bare.stays_quiet(3)
     await bare.m1.copy_of(handles[0]).delete()
     await asyncio.gather(*(bare.m1.copy_of(handle).until() for handle in handles[:2]))
+
+
+async def test_a_replica_takes_only_its_part_of_a_members_concurrency(bare):
+    await bare.join(bare.m1)
+    slow, other = await namespace_in(bare, 0, 4), await namespace_in(bare, 1, 4)
+    gate = bare.m1.proxy.when(lambda call: f"/{slow}/configmaps/" in call.path, Gate())
+    half = Share(4, frozenset([0, 1]))
+    async with loops(bare.controllers(share=half, concurrency=3, requestTimeout="10m")):
+        for n in range(5):
+            await bare.federate(CONFIG_MAP, f"f{n}", data(), namespace=slow)
+        await until(lambda: len(gate.caught) >= 2)
+        await (await bare.federate(CONFIG_MAP, "f", data(), namespace=other)).ready()
+        assert len(gate.caught) == 2
+        gate.open()
 
 
 async def two_in_each_shard(bare):
