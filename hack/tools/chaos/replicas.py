@@ -95,9 +95,10 @@ class Replicas:
         """The survivor's, at rest: the least of a few samples."""
         port = re.findall(r'"metrics_port": (\d+)', self.logs[0].read_text())[-1]
         process, samples = psutil.Process(self.survivor.pid), []
-        for proxy in self._proxies.values():
-            proxy.drop_connections(only_idle=True)  # A pool keeps them, by chance and for a time.
         for _ in range(8):
+            # A pool keeps idle ones for a time, and each health check may add one.
+            for proxy in self._proxies.values():
+                proxy.drop_connections(only_idle=True)
             await asyncio.sleep(0.07)
             sockets = len(process.net_connections())
             async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as reply:
