@@ -18,7 +18,9 @@ def spec(edit=1, members=("m1",), holders="m1", deleting=False, **more):
     return "host", "federateddeployments", {"metadata": metadata, "spec": wanted}
 
 
-def status(edit=1, *, observed=None, carried=None, truth="True", listed=("m1",), **fields):
+def status(
+    edit=1, *, observed=None, carried=None, applied=None, truth="True", listed=("m1",), **fields
+):
     place = spec(edit, **fields)
     conditions = [
         {"type": name, "status": truth, "observedGeneration": carried or edit}
@@ -27,7 +29,9 @@ def status(edit=1, *, observed=None, carried=None, truth="True", listed=("m1",),
     place[2]["status"] = {
         "observedGeneration": edit if observed is None else observed,
         "conditions": conditions,
-        "clusters": [{"name": m, "appliedGeneration": edit, "ready": True} for m in listed],
+        "clusters": [
+            {"name": m, "appliedGeneration": applied or edit, "ready": True} for m in listed
+        ],
     }
     return place
 
@@ -75,6 +79,7 @@ def test_an_honest_history_passes():
         ("observed", [*SYNCED, spec(2), copy(2), status(2, observed=1)]),
         ("progress", [*SYNCED, status(truth="Unknown")]),
         ("applied", [*SYNCED, spec(2), status(2)]),
+        ("applied", [*SYNCED, spec(2), copy(2), status(2, applied=1)]),
         ("ready", [*SYNCED, spec(2), copy(2, ready=False), status(2)]),
         ("vanished", [spec(), status(listed=())]),
         ("vanished", [*SYNCED, spec(2, members=()), status(2, members=(), listed=())]),

@@ -28,7 +28,8 @@ async def run(asked: argparse.Namespace, found: list[Violation]) -> None:
                 for log in rig.replicas.logs:
                     shutil.copy(log, asked.keep)
                 rig.history.save(asked.keep / "history.jsonl")
-    print(f"{rig.faults.counts.total()} faults: {dict(rig.faults.counts)}")
+    if not asked.without:
+        print(f"{rig.faults.counts.total()} faults: {dict(rig.faults.counts)}")
     for when, footprint in zip(("After warm-up", "At the end"), rig.footprints, strict=False):
         print(f"{when}: {footprint}")
     print(f"{rig.claims} statuses checked, {len(found)} violations")

@@ -141,10 +141,12 @@ class Checker(Record):
         for member in MEMBERS:
             entry = entries.get(member)
             if entry and "status" not in entry:
+                if (applied := entry.get("appliedGeneration")) != generation:
+                    yield broken("applied", f"{member} shows no trouble at generation {applied}")
                 for (resource, name), mark in wanted_by(now).items():
                     states = self.during((member, resource, name), edit.revision, now.revision)
                     held = [s.obj for s in states if s.obj and mark_of(s.obj) == mark]
-                    if not held or entry.get("appliedGeneration") != generation:
+                    if not held:
                         yield broken(
                             "applied", f"{member} never held {mark} in this generation", *states
                         )
