@@ -34,6 +34,11 @@ class Written(NamedTuple):
 
     digest: str
     fingerprint: str
+    generation: int
+    """The owner's last one in which a reply of the member showed that copy."""
+
+    def matches(self, copy: Copy, live: Live | None) -> bool:
+        return bool(live and (self.digest, self.fingerprint) == (copy.digest, live.fingerprint))
 
 
 class Step(Enum):
@@ -71,7 +76,7 @@ def next_step(
         return Trouble(Code.WAITING_FOR_REMOVAL, "the old copy is still being deleted")
     if not live.managed:
         return hold or Step.ADOPT
-    if written == (copy.digest, live.fingerprint):
+    if written and written.matches(copy, live):
         return Step.NONE
     return hold or Step.UPDATE
 

@@ -115,7 +115,7 @@ class Copies:
         return self.mirror.items.get(self.actual(ref)[1:])
 
     async def read(self, ref: Ref) -> Live | None:
-        found = await self._client.find(self._path(ref))
+        found = await self._client.find(self._path(ref), metadata_only=self.mirror.metadata_only)
         return self._learn(found) if found else None
 
     async def apply(self, copy: Copy, live: Live | None) -> Live:

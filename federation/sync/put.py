@@ -3,6 +3,7 @@
 import time
 from typing import TYPE_CHECKING
 
+from federation.api import kinds
 from federation.api.meta import seconds
 from federation.api.names import OPTIONAL
 from federation.api.reasons import Code
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _FIGHT_REPAIRS, _FIGHT_SECONDS = 10, 15
 _CONTESTED = Trouble(Code.CONTESTED, "something on the member keeps changing the copy back")
+_UNHEARD = Trouble(Code.CACHED_RETRIEVAL_FAILED, "it is gone, and the watch has not said why")
 _DONE = {Step.CREATE: "created", Step.ADOPT: "adopted", Step.UPDATE: "updated"}
 _SKIPPED = Live("", "", "skipped")
 _FINISHED = {
@@ -39,6 +41,20 @@ class Put(Attempt):
         """Whether this content was applied before, so that a write now is a repair."""
         written = self.memory.written.get(self.ref)
         return written is not None and written.digest == self.copy.digest
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether only the cache, which may lag behind the edit, says that no write is due."""
+        written, live = self.memory.written.get(self.ref), self.copies.cached(self.ref)
+        if not (written and live) or self.order.lag or live.expiring:
+            return False
+        return written.generation != self.order.generation and written.matches(self.copy, live)
+
+    async def confirm(self) -> Live | None:
+        live, written = await self.copies.read(self.ref), self.memory.written[self.ref]
+        if written.matches(self.copy, live):
+            self.memory.written[self.ref] = written._replace(generation=self.order.generation)
+        return live
 
     def own_copy(self) -> Live | None:
         live = self.copies.cached(self.ref)
@@ -83,6 +99,10 @@ class Put(Attempt):
         may_be_kubefeds = not (
             ref in memory.written or (last and last.digest) or (live and live.bundle)
         )
+        if self.is_unconfirmed:
+            live = await self.confirm()
+            if live is None and ref.kind == kinds.JOB.group_kind:
+                return _UNHEARD  # If its TTL removed it, a create would run it again.
         for _ in range(CONFLICT_LIMIT):
             step = next_step(
                 self.copy,
@@ -138,7 +158,8 @@ class Put(Attempt):
             self.log("deleted, to be created again")
             return await self.copies.read(self.ref)
         memory.doubt_until = doubted
-        memory.written[self.ref] = Written(self.copy.digest, applied.fingerprint)
+        generation = self.order.generation
+        memory.written[self.ref] = Written(self.copy.digest, applied.fingerprint, generation)
         return applied
 
     def _is_fight(self) -> bool:

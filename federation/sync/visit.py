@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from federation.api.federated import MemberStatus, ObjectFailure
 from federation.api.kinds import Ref
 from federation.api.meta import clip
 from federation.api.reasons import NOT_FAILURES, Code
+from federation.kube.errors import KubeError
+from federation.kube.tasks import gathered
 from federation.policy import readiness, waves
 from federation.policy.observed import Live
 from federation.policy.orders import Order, Trouble
@@ -25,6 +28,14 @@ if TYPE_CHECKING:
     from federation.sync.lane import Lane
 
 _FAILURES_SHOWN = 5
+_READS_AT_ONCE = 8
+
+
+async def _confirm_many(puts: list[Put]) -> None:
+    """Spare a large bundle a round trip per copy. The rest, and failures, wait for their turn."""
+    with suppress(KubeError):
+        for end in range(_READS_AT_ONCE, len(puts) + 1, _READS_AT_ONCE):
+            await gathered(put.confirm() for put in puts[end - _READS_AT_ONCE : end])
 
 
 class Visit:
@@ -48,6 +59,7 @@ class Visit:
         self._await_caches()
         puts = {copy.ref: Put(self._lane, self._owner, order, copy) for copy in order.copies}
         self._recall(list(puts.values()))
+        await _confirm_many([put for put in puts.values() if put.is_unconfirmed])
         await self._put(puts)
         await self._prune(puts)
         wanted = {copy.digest for copy in order.copies}
@@ -91,7 +103,9 @@ class Visit:
         prints = [live.fingerprint if live else "" for _, live in found]
         unchanged = combined(prints) == last.fingerprint
         for (copy, _), fingerprint in zip(found, prints, strict=True):
-            memory.written[copy.ref] = Written(copy.digest, fingerprint if unchanged else "")
+            memory.written[copy.ref] = Written(
+                copy.digest, fingerprint if unchanged else "", last.applied_generation or 0
+            )
 
     async def _put(self, puts: dict[Ref, Put]) -> None:
         unready: list[Copy] = []

@@ -164,6 +164,26 @@ async def test_an_edit_writes_only_what_changed_and_overrides_name_their_target(
     assert codes(found)["m1"] == ""
 
 
+async def test_an_edit_reads_the_other_copies_side_by_side_and_repairs_what_it_finds(world):
+    def templates(value):
+        others = (template(CONFIG_MAP, f"c{n}", fields=data()) for n in range(10))
+        return [*others, template(CONFIG_MAP, "edited", fields=data(key=value))]
+
+    bundle = await world.bundle("b", *templates("1"), namespace=world.namespace, placement=on("m1"))
+    await bundle.ready()
+    await world.quiet()
+    world.m1.proxy.streaming.clear()
+    await world.m1(CONFIG_MAP, "c0").delete()
+    for name in ("c1", "c9"):
+        await world.m1(CONFIG_MAP, name).patch(**data(key="tampered"))
+    gate = world.m1.proxy.when(lambda call: "/configmaps/c" in call.path, Gate())
+    await bundle.edit(templates=templates("2"))
+    await until(lambda: len(gate.caught) == 8)
+    gate.open()
+    await bundle.ready()
+    assert sorted(touched(world.m1, "PATCH")) == ["c0", "c1", "c9", "edited"]
+
+
 async def test_a_copy_has_one_owner_and_a_second_claimant_is_told_who(world):
     single = await world.federate(CONFIG_MAP, "x", data(key="single"))
     await single.ready()

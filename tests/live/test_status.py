@@ -8,7 +8,7 @@ import pytest
 
 from federation.api import kinds
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT
-from hack.tools.proxy import Gate, hang, slow
+from hack.tools.proxy import Gate, hang, refuse, slow
 from tests.support.objects import (
     codes,
     condition,
@@ -169,6 +169,52 @@ async def test_a_cache_that_lags_behind_our_apply_does_not_make_it_ready(world):
     world.m1.proxy.streaming.set()
     await world.checks()
     assert all(says(s)[0] != "True" for s in world.statuses(f) if s["metadata"]["generation"] == 2)
+
+
+@pytest.mark.parametrize("harm", ["edit", "delete", "unlabel"])
+async def test_an_edit_that_changes_no_copy_does_not_trust_a_lagging_cache(world, harm):
+    f = await world.federate(CONFIG_MAP, "f", data(), placement=on("m1"))
+    await f.ready()
+    copy = world.m1.copy_of(f)
+    world.m1.proxy.streaming.clear()
+    if harm == "delete":
+        await copy.delete()
+    else:
+        labels = {"kubefed.io/managed": None} if harm == "unlabel" else {}
+        await copy.patch(**data(key="tampered"), metadata={"labels": labels})
+    await f.edit(placement=on("m1", "m2"))
+    await f.ready()
+    assert (await copy.get() or {}).get("data") == data()["data"]
+
+
+async def test_an_unchanged_copy_is_read_once_per_generation_and_never_assumed(world):
+    def is_read(call):
+        return call.method == "GET" and call.path.endswith("/configmaps/f")
+
+    f = await world.federate(CONFIG_MAP, "f", data(), placement=on("m1"))
+    await f.ready()
+    world.m1.proxy.when(is_read, refuse(500))
+    await f.edit(placement=on("m1", "m2"))
+    await f.shows(m1="RetrievalFailed", m2="")
+    world.m1.proxy.rules.clear()
+    await f.ready()
+    await world.restart()
+    await (await world.federate(CONFIG_MAP, "later", data())).ready()
+    await world.checks()
+    assert [call.status for call in world.m1.proxy.calls if is_read(call)].count(200) == 1
+
+
+async def test_a_job_that_ends_and_expires_behind_a_lagging_cache_is_not_run_again(world):
+    template = job(ttlSecondsAfterFinished=0, suspend=True)
+    f = await world.federate(kinds.JOB, "f", template, placement=on("m1"))
+    await f.shows(m1="")
+    await world.quiet()
+    world.m1.proxy.streaming.clear()
+    await world.m1.copy_of(f).edit(suspend=False)
+    await world.m1.copy_of(f).gone()
+    await f.edit(placement=on("m1", "m2"))
+    await f.shows(m1="CachedRetrievalFailed", m2="")
+    assert world.m1.proxy.writes == []
 
 
 async def test_readiness_is_right_whether_the_copys_generation_is_ahead_or_behind(world):
