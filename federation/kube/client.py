@@ -30,7 +30,7 @@ from federation.kube.errors import (
     TooLarge,
     Unreachable,
 )
-from federation.kube.intake import TRUSTED, Intake, Limits, batched
+from federation.kube.intake import TRUSTED, Intake, Limits, arriving, batched
 from federation.kube.kubeconfig import Access
 from federation.kube.wire import Json
 
@@ -229,7 +229,7 @@ class Client:
                     due = now() + lasts
                     deadline.reschedule(due + 10)  # Nothing else notices a half-open connection.
                     opened()
-                    chunks = reply.content.iter_any() if prompt else batched(reply)
+                    chunks = arriving(reply) if prompt else batched(reply)
                     await self._intake.events(chunks, deliver)
         return now() > due - 0.05 * lasts
 
@@ -280,7 +280,7 @@ class Client:
 
     async def _read(self, reply: aiohttp.ClientResponse) -> bytes:
         gzipped = reply.headers.get("Content-Encoding") == "gzip"
-        return await self._intake.body(reply.content.iter_any(), gzipped=gzipped)
+        return await self._intake.body(arriving(reply), gzipped=gzipped)
 
     @contextmanager
     def _translating(self, method: str, path: str, limit: float) -> Iterator[None]:

@@ -87,10 +87,18 @@ class Intake:
         pending.clear()  # An error that is kept keeps its frames, and so this buffer.
 
 
+async def arriving(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    try:
+        while chunk := await reply.content.readany():
+            yield chunk
+    except RuntimeError:  # aiohttp's word for a connection that our side closed between two reads.
+        raise aiohttp.ClientConnectionError from None
+
+
 async def batched(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     """A busy stream is read ten times a second, since waking costs more than an event does."""
     streak, asked = 0, time.monotonic()
-    async for chunk in reply.content.iter_any():
+    async for chunk in arriving(reply):
         streak = streak + 1 if time.monotonic() - asked < _BATCH_SECONDS else 0
         yield chunk
         transport = reply.connection and reply.connection.transport

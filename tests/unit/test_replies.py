@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from federation.api import kinds
 from federation.api.meta import MESSAGE_LIMIT
 from federation.kube import errors, wire
-from federation.kube.client import _CONFIDENTIAL
-from federation.kube.errors import KubeError, TooLarge
+from federation.kube.client import _CONFIDENTIAL, Client
+from federation.kube.errors import KubeError, TooLarge, Unreachable
 from federation.kube.intake import MIB, UNTRUSTED, Intake, Limits
+from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.tasks import loops
 from federation.policy.observed import Target, observe
 from federation.sync.copies import Copies
@@ -152,6 +153,38 @@ async def test_an_event_that_never_ends_or_has_too_many_values_fails():
         await Intake(UNTRUSTED).events(stream(repeat(b" " * MIB)), print)
     with pytest.raises(TooLarge, match="values"):
         Intake(UNTRUSTED).decode(b'{"a":[' + b"{}," * 10**6 + b"1]}")
+
+
+@pytest.mark.parametrize("asked", ["object", "watch", "prompt watch"])
+@pytest.mark.parametrize("cause", ["credentials replaced", "bad framing"])
+async def test_a_connection_that_closes_between_two_reads_is_unreachable(asked, cause):
+    served = asyncio.Queue()
+
+    async def serve(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n")
+        served.put_nowait((reader, writer))
+
+    async def open_and_break(*request):
+        reply = await Client._open(client, *request)
+        reader, writer = await served.get()
+        if cause == "bad framing":
+            writer.write(b"no length\r\n")
+        else:
+            await client.__aexit__()
+        await reader.read()
+        writer.close()
+        return reply
+
+    async with await asyncio.start_server(serve, "127.0.0.1") as server:
+        address = Server(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        async with Client(Access(address, User()), manager="test") as client:
+            client._open = open_and_break
+            with pytest.raises(Unreachable, match="broke"):
+                if asked == "object":
+                    await client.get("/a")
+                else:
+                    await client.watch("/a", {}, len, metadata_only=False, prompt=asked != "watch")
 
 
 async def test_a_flood_of_new_objects_yields_to_the_loop_and_stops_at_the_limit():
