@@ -30,7 +30,7 @@ from federation.kube.errors import NotFound
 from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.shards import Share
 from federation.sync.host import Host
-from hack.tools.proxy import Proxy
+from hack.tools.proxy import Gate, Proxy
 from tests.support import objects, rights
 from tests.support.objects import EVERYWHERE, codes, federated, is_observed, is_ready
 
@@ -205,10 +205,22 @@ class World:
             await installation.install(client, SYSTEM)
             await rights.grant(client)
 
+    @contextlib.contextmanager
+    def _controller_held(self, kind):
+        """Or it could put a finalizer back before the delete, and then remove the copies."""
+        gate, plural = Gate(), f"/{kind.plural_name}/"
+        rule = [lambda call: call.is_write and plural in call.path, gate, None]
+        self.host.proxy.rules.insert(0, rule)
+        try:
+            yield
+        finally:
+            self.host.proxy.rules.remove(rule)
+            gate.open()
+
     async def wipe(self, kind, finalizer=SYNC_FINALIZER):
         """Make every object of a kind vanish from the host, with no controller involved."""
         client = self.host.client
-        with contextlib.suppress(NotFound):
+        with self._controller_held(kind), contextlib.suppress(NotFound):
             found = await client.items(kind.path())
             if any(obj["metadata"].get("finalizers") for obj in found):
                 await installation.remove_finalizers(client, kind, "", finalizer)
@@ -216,9 +228,9 @@ class World:
                 await client.request("DELETE", kind.path(namespace))
 
     async def remove(self, handle):
-        with contextlib.suppress(NotFound):
+        with self._controller_held(handle.kind), contextlib.suppress(NotFound):
             await handle.patch(metadata={"finalizers": None})
-        await handle.delete()
+            await handle.delete()
 
     def system(self, kind, name):
         return self.host(kind, name, SYSTEM)
