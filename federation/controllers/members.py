@@ -67,6 +67,7 @@ class Members:
             client, kinds.SECRET.path(namespace), credentials_in, self._secret_changed
         )
         self._listing: Listing | None = None
+        self._last_read: Listing | None = None
         self._links: dict[str, Link] = {}
         self._file_error = ""
         self._queue = WorkQueue("members", self._reconcile, 8)
@@ -74,7 +75,7 @@ class Members:
         self.listed = self._clusters.listed
 
     async def run(self) -> NoReturn:
-        cost = await self._read_files()
+        cost = await self._read_files(is_first=True)
         async with loops() as self._loops:
             self._loops.start(self._secrets, self._secrets.run())
             await self._secrets.listed.wait()
@@ -85,8 +86,8 @@ class Members:
                 await asyncio.sleep(max(_FILE_POLL_SECONDS, cost / _FILE_POLL_LOAD))
                 cost = await self._read_files()
 
-    async def _read_files(self) -> float:
-        """Returns the CPU time that it took."""
+    async def _read_files(self, *, is_first: bool = False) -> float:
+        """Returns the CPU time that it took, or 0 to be called again soon."""
 
         def read() -> tuple[Listing | None, float]:
             began = time.thread_time()
@@ -100,6 +101,9 @@ class Members:
             self._file_error = str(error)
             return 0
         self._file_error = ""
+        previous, self._last_read = self._last_read, listing
+        if listing != previous and not is_first:
+            return 0  # A file that is caught halfway through a save lacks members or labels.
         before, self._listing = self._listing or Listing({}, []), listing
         now = listing or Listing({}, [])
         for name in set(now.ignored) - set(before.ignored):

@@ -224,7 +224,15 @@ async def test_members_come_and_go_with_their_files(bare, tmp_path, monkeypatch)
     await bare.quiet()
     await bare.restart(files=MemberFiles(folder, config))
     await bare.checks()
-    config.write_text("members: [")
+    saved, read = config.read_text(), MemberFiles.read
+    # Saves that are caught halfway, and then a mistake.
+    texts = iter(["", saved, json.dumps({"members": [entry]}), saved])
+
+    def read_while_saving(files):
+        config.write_text(next(texts, "members: ["))
+        return read(files)
+
+    monkeypatch.setattr(MemberFiles, "read", read_while_saving)
     await until(lambda: [line for line in bare.logs if "stay as they were" in line["event"]])
     await bare.stays_quiet(2)
     after = await bare.member("m1").get()
