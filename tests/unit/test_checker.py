@@ -71,6 +71,13 @@ def test_an_honest_history_passes():
         assert [*judge.violations(), *judge.unsettled()] == [] and judge.claims == 2
 
 
+def test_a_repair_takes_no_slot():
+    moved = [WIDE, copy(), IDLE, IDLE, copy(member="m2"), copy(member="m3", ready=False)]
+    drifted = copy(0, member="m2")
+    found = checker([drifted, *moved, drifted, copy(member="m2")]).violations()
+    assert "slots" not in {violation.rule for violation in found}
+
+
 @pytest.mark.parametrize(
     ("rule", "steps"),
     [

@@ -207,6 +207,8 @@ class Checker(Record):
         proven = next((state for state in canary if is_ready(state.obj)), None)
         if not proven or write.time - proven.time < SOAK_SECONDS - _CLOCK_SLACK:
             yield Violation("gate", f"the canary had not soaked at {mark}", [*canary[-3:], write])
+        if at_mark(write.cluster):
+            return  # It had its turn, so this is a repair.
         for peer in set(MEMBERS) - {CANARY, write.cluster}:
             if (states := at_mark(peer)) and not any(is_ready(state.obj) for state in states):
                 yield Violation("slots", f"{peer} was still taking {mark}", [*states[-3:], write])
