@@ -94,6 +94,17 @@ class Proxy:
         self.rules.append([matches, action, times])
         return action
 
+    @contextlib.contextmanager
+    def holding(self, matches):
+        """Matching requests wait until the block ends."""
+        gate = Gate()
+        self.rules.append(rule := [matches, gate, None])
+        try:
+            yield
+        finally:
+            self.rules.remove(rule)
+            gate.open()
+
     async def __aenter__(self):
         connector = aiohttp.TCPConnector(limit=0, ssl=self._tls)
         self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())

@@ -30,7 +30,7 @@ from federation.kube.errors import NotFound
 from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.shards import Share
 from federation.sync.host import Host
-from hack.tools.proxy import Gate, Proxy
+from hack.tools.proxy import Proxy
 from tests.support import objects, rights
 from tests.support.objects import EVERYWHERE, codes, federated, is_observed, is_ready
 
@@ -205,17 +205,10 @@ class World:
             await installation.install(client, SYSTEM)
             await rights.grant(client)
 
-    @contextlib.contextmanager
     def _controller_held(self, kind):
         """Or it could put a finalizer back before the delete, and then remove the copies."""
-        gate, plural = Gate(), f"/{kind.plural_name}/"
-        rule = [lambda call: call.is_write and plural in call.path, gate, None]
-        self.host.proxy.rules.insert(0, rule)
-        try:
-            yield
-        finally:
-            self.host.proxy.rules.remove(rule)
-            gate.open()
+        plural = f"/{kind.plural_name}/"
+        return self.host.proxy.holding(lambda call: call.is_write and plural in call.path)
 
     async def wipe(self, kind, finalizer=SYNC_FINALIZER):
         """Make every object of a kind vanish from the host, with no controller involved."""

@@ -18,7 +18,7 @@ from federation.sandbox.fleet import Cluster, Fleet
 from hack.tools.chaos.history import History
 from hack.tools.chaos.replicas import LEASE_SECONDS, REQUEST_SECONDS, Replicas
 from hack.tools.chaos.work import WIDGET
-from hack.tools.proxy import Gate, Proxy, hang, refuse, slow
+from hack.tools.proxy import Proxy, hang, refuse, slow
 
 Fault = Callable[[Cluster], Awaitable[None]]
 
@@ -163,11 +163,9 @@ class Faults:
         """Between a list and its watch. A server with a watch cache needs the proxy to say 410."""
         proxy = self._proxies[cluster.name]
         proxy.drop_connections()
-        proxy.rules.append(rule := [lambda call: call.is_watch, gate := Gate(), None])
-        await self._a_while(2)
-        await self._history.compact()
-        proxy.rules.remove(rule)
-        gate.open()
+        with proxy.holding(lambda call: call.is_watch):
+            await self._a_while(2)
+            await self._history.compact()
         await self._while(
             cluster, lambda call: call.is_watch and self._sometimes(call), refuse(410), 1
         )
