@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, ValidationError, convert
 
-from federation.api.meta import Condition, Json, Metadata, Selector, Value, doc
+from federation.api.meta import Condition, Json, Metadata, Selector, Value, doc, metadata_of
 from federation.api.names import HOLDERS, SYNC_FINALIZER
 from federation.api.placement import Placement
 from federation.api.rollout import Rollout, RolloutStatus
@@ -148,3 +148,11 @@ class Federated(Value, frozen=True):
             for entry in self.status.clusters
             if entry.applied_generation or recorded is None
         )
+
+
+def federated_of(obj: Json) -> Federated:
+    try:
+        status = convert(obj.get("status") or {}, FederatedStatus)
+    except ValidationError:  # We replace it whole in any case.
+        status = FederatedStatus()
+    return Federated(metadata=metadata_of(obj), spec=obj.get("spec"), status=status)

@@ -60,6 +60,17 @@ class Ref(NamedTuple):
     def __str__(self) -> str:
         return "/".join(filter(None, self))
 
+    def is_named_by(self, other: "Ref") -> bool:
+        """A bundle gives a namespace also to kinds that turn out to have none."""
+        same_name = self.name == other.name and self.kind == other.kind
+        return same_name and self.namespace in ("", other.namespace)
+
+
+def described(owner: Ref) -> str:
+    """The host object that the engine knows by this name, as its users know it."""
+    kind = owner.kind.partition(".")[0].removeprefix("Federated")
+    return str(owner._replace(kind=f"Federated{kind}"))
+
 
 def tenant_of(ref: Ref) -> str:
     """The host namespace of the object that the engine knows by this name."""

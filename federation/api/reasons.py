@@ -10,6 +10,7 @@ class Code(StrEnum):
     PAUSED = "Paused"
     WAITING_FOR_REMOVAL = "WaitingForRemoval"
     WAITING_FOR_WAVE = "WaitingForWave"
+    WAITING_FOR_OWNER = "WaitingForOwner"
     ROLLOUT_IN_PROGRESS = "RolloutInProgress"
     ROLLOUT_HALTED = "RolloutHalted"
     ROLLED_BACK = "RolledBack"
@@ -65,6 +66,7 @@ NOT_FAILURES = frozenset(
         Code.PAUSED,
         Code.WAITING_FOR_REMOVAL,
         Code.WAITING_FOR_WAVE,
+        Code.WAITING_FOR_OWNER,
         Code.ROLLOUT_IN_PROGRESS,
         Code.REMOVAL_HELD,
     }

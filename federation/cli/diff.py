@@ -12,13 +12,14 @@ from typing import Annotated
 import typer
 
 from federation.api import kinds
-from federation.api.meta import Invalid, Json
+from federation.api.meta import Invalid, Json, metadata_of
 from federation.cli.flags import Files, Namespace, warn
 from federation.cli.shared import Failure, HostFlags, command, group
 from federation.cli.targets import type_configs
 from federation.controllers.configuration import load_settings
 from federation.controllers.dry_run import Change, DryRun, Verb, reached, registered_access
 from federation.controllers.member_files import Listing, MemberFiles
+from federation.controllers.members import member_of
 from federation.controllers.preview import Preview, Previewer
 from federation.kube import documents, kubeconfig, manifests
 from federation.kube.client import Client, server_url
@@ -72,7 +73,9 @@ async def diff(
             name = cluster["metadata"]["name"]
             try:
                 async with reached(await _access(host, client, cluster, listing)) as member:
-                    changes = await DryRun(client, member, settings, preview.orders[name]).changes()
+                    registered, orders = member_of(metadata_of(cluster)), preview.orders[name]
+                    dry_run = DryRun(client, preview.view, registered, member, settings, orders)
+                    changes = await dry_run.changes()
             except (Invalid, KubeError) as error:
                 preview.errors.append(f"{name} is not checked: {error}")
                 return []

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from federation.api.federated import Federated
+from federation.api.federated import Federated, federated_of
 from federation.api.kinds import SECRET
 from federation.api.meta import Json, find_condition, seconds
 from federation.api.names import ROLLOUT_PAUSED, ROLLOUT_REQUEST
@@ -21,7 +21,6 @@ from federation.api.rollout import Request, Revision, RolloutStatus
 from federation.cli.flags import Namespace, show, warn
 from federation.cli.shared import Failure, HostFlags, command, group
 from federation.cli.targets import Target, Words, federated_targets, named, type_configs
-from federation.controllers.federated import federated_of
 from federation.kube.client import Client
 from federation.policy.bundle import Bundle
 from federation.policy.masking import masked_spec

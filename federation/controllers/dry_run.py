@@ -2,8 +2,9 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import msgspec
 
 from federation.api import kinds
 from federation.api.cluster import ClusterSpec
-from federation.api.kinds import Kind, Ref
+from federation.api.kinds import Kind, Ref, described, tenant_of
 from federation.api.meta import Json, parse
 from federation.api.names import FIELD_MANAGER, MANAGED_LABEL, OPTIONAL, OWNER
 from federation.api.settings import Settings
@@ -24,12 +25,17 @@ from federation.kube.intake import UNTRUSTED
 from federation.kube.kubeconfig import Access
 from federation.kube.tasks import gathered
 from federation.policy.changes import changed_fields
+from federation.policy.marks import owner_mark
 from federation.policy.observed import Live, Target, observe
 from federation.policy.orders import Order, Trouble
+from federation.policy.placement import Member
+from federation.policy.removals import Claim, Fate, are_equal, is_reserved, next_removal
 from federation.policy.render import Copy
 from federation.policy.steps import Step, apply_body, next_step, recreates
-from federation.policy.waves import FOUNDATIONS, contains
+from federation.policy.waves import FOUNDATIONS, contains, holds
 from federation.sync.attempt import CONFLICT_LIMIT, refusal_of
+from federation.sync.copies import would_accept
+from federation.sync.host_view import HostView
 
 _GREETING_SECONDS = 10
 
@@ -41,6 +47,7 @@ class Verb(StrEnum):
     RECREATED = "is deleted and created again"
     DELETED = "is deleted"
     RELEASED = "loses the managed label and stays"
+    HANDED_OVER = "changes owner and stays"
     LEFT = "is left alone"
     REFUSED = "is refused"
 
@@ -76,9 +83,16 @@ class DryRun:
     """Holds are passed over: it tells where the orders lead once they may be carried out."""
 
     def __init__(
-        self, host: Client, member: Client, settings: Settings, orders: Mapping[Ref, Order]
+        self,
+        host: Client,
+        view: HostView,
+        member: Member,
+        client: Client,
+        settings: Settings,
+        orders: Mapping[Ref, Order],
     ) -> None:
-        self._host, self._client, self._orders = host, member, orders
+        self._host, self._view, self._member = host, view, member
+        self._client, self._orders = client, orders
         self._adopt = settings.adopt_resources
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._discovering = asyncio.Lock()
@@ -128,8 +142,12 @@ class DryRun:
         self._wanted.add((owner, ref))
         change = partial(Change, owner, ref)
         rival = live.claimant(ref) if live and live.managed else owner
-        if rival in self._orders and rival != owner and copy.ref in self._orders[rival].unwanted:
-            return change(Verb.CREATED, None, copy.body, f"once {rival} has let it go")
+        if rival != owner and (theirs := await self._order_of(rival)):
+            their_copy = theirs.copy_of(ref)
+            if their_copy and tenant_of(rival) == tenant_of(owner) and are_equal(their_copy, copy):
+                return None
+            if not any(map(ref.is_named_by, theirs.wanted)):
+                change, rival = partial(change, note=f"it passes from {described(rival)}"), owner
         adopt = self._adopt or await self._is_hosts_namespace(ref, live)
         step = next_step(
             copy, live, None, hold=None, adopt=adopt, rival=None if rival == owner else rival
@@ -153,6 +171,12 @@ class DryRun:
             return change(Verb.CREATED, None, _without_uid(after))
         verb = Verb.ADOPTED if step is Step.ADOPT else Verb.CHANGED
         return change(verb, found, after) if changed_fields(found, after) else None
+
+    async def _order_of(self, owner: Ref) -> Order | None:
+        if owner not in self._orders:
+            with _if_allowed():
+                return await self._view.order(owner, self._member)
+        return self._orders.get(owner)
 
     def _awaited(self, ref: Ref, foundation: Kind) -> bool:
         """Whether these orders also create or change its Namespace, or its CRD."""
@@ -182,18 +206,43 @@ class DryRun:
             return None
         order = self._orders[owner]
         ref, found, live = await self._read(kind, unwanted)
-        if not (found and live and live.managed) or live.deleting:
+        if not (found and live) or live.deleting or (owner, ref) in self._wanted:
             return None
-        if live.claimant(ref) != owner or (owner, ref) in self._wanted:
-            return None
-        staying = [copy.ref for copy in order.copies]
+        system, rival = self._view.plane.system_namespace, live.claimant(ref)
+        staying = [*order.wanted]
         staying += (c.ref for c in self._changes if (c.owner, c.verb) == (owner, Verb.RELEASED))
-        kept = order.release or live.keep or unwanted in order.kept
-        shelters = any(contains(ref, inside) for inside in staying)
-        if kept or shelters or await self._is_hosts_namespace(ref, live):
-            return Change(owner, ref, Verb.RELEASED, found, _released(found))
-        note = "with everything in it" if ref.kind in FOUNDATIONS else ""
-        return Change(owner, ref, Verb.DELETED, found, None, note)
+        sheltering = any(holds(ref, live.defines, inside) for inside in staying)
+        heir, notes = None, ["unless an object that you may not read wants it"]
+        with _if_allowed():
+            heir = await self._heir(kind, ref, live)
+            sheltering = sheltering or await self._view.wants_inside(ref, live, self._member)
+            notes = []
+        fate = next_removal(
+            unwanted,
+            live,
+            replace(order, hold=None),
+            rival=None if rival == owner else rival,
+            heir=heir,
+            protected=is_reserved(ref, system) or await self._is_hosts_namespace(ref, live),
+            sheltering=sheltering,
+        )
+        if fate is Fate.HAND_OVER and heir and (heir.owner, ref) not in self._wanted:
+            after = _marked(found, "annotations", OWNER, owner_mark(heir.owner))
+            return Change(owner, ref, Verb.HANDED_OVER, found, after, f"to {described(heir.owner)}")
+        if fate is Fate.RELEASE:
+            after = _marked(_marked(found, "labels", MANAGED_LABEL), "annotations", OWNER)
+            return Change(owner, ref, Verb.RELEASED, found, after, "".join(notes))
+        notes = ["with everything in it"] * (ref.kind in FOUNDATIONS) + notes
+        deletion = Change(owner, ref, Verb.DELETED, found, None, ", ".join(notes))
+        return deletion if fate is Fate.DELETE else None
+
+    async def _heir(self, kind: Kind, ref: Ref, live: Live) -> Claim | None:
+        async def accepts(copy: Copy) -> bool:
+            version = copy.body["apiVersion"].rpartition("/")[2]
+            path = msgspec.structs.replace(kind, version=version).path(ref.namespace, ref.name)
+            return await would_accept(self._client, path, copy, live)
+
+        return await self._view.heir(ref, live, self._member, accepts)
 
     async def _read(self, kind: Kind, ref: Ref) -> tuple[Ref, Json | None, Live | None]:
         """A bundle gives a namespace also to kinds that turn out to have none."""
@@ -224,11 +273,20 @@ async def served_kind(client: Client, group_kind: str, api_version: str) -> Kind
     return None
 
 
-def _released(found: Json) -> Json:
-    metadata = dict(found["metadata"])
-    for field, ours in (("labels", MANAGED_LABEL), ("annotations", OWNER)):
-        metadata[field] = {k: v for k, v in metadata.get(field, {}).items() if k != ours}
-    return found | {"metadata": metadata}
+@contextmanager
+def _if_allowed() -> Iterator[None]:
+    """Ends the block quietly where the user may not read another owner."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code != 403:
+            raise
+
+
+def _marked(obj: Json, section: str, key: str, value: str | None = None) -> Json:
+    marks = {k: v for k, v in obj["metadata"].get(section, {}).items() if k != key}
+    marks |= {key: value} if value else {}
+    return obj | {"metadata": obj["metadata"] | {section: marks}}
 
 
 def _without_uid(created: Json) -> Json:

@@ -6,23 +6,24 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from federation.api import kinds
-from federation.api.federated import Federated
+from federation.api.federated import federated_of
 from federation.api.kinds import Kind, Ref
 from federation.api.meta import Invalid, Json, metadata_of, parse
 from federation.api.names import MANAGED_LABEL, OWNER
-from federation.api.placement import Placement
 from federation.api.settings import Settings
 from federation.api.typeconfig import DEFAULT_TYPES, TypeConfigSpec
 from federation.controllers.dry_run import Change, DryRun, Verb, reached, registered_access
-from federation.controllers.federated import federated_of
 from federation.controllers.members import member_of
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, KubeError, NotFound
-from federation.policy import plan
+from federation.kube.fresh import FreshReader
 from federation.policy.changes import changed_fields
-from federation.policy.orders import Order, Plan, Trouble
+from federation.policy.control_plane import ControlPlane
+from federation.policy.marks import marks_of
+from federation.policy.orders import Order, Plan
 from federation.policy.placement import Member
 from federation.policy.subjects import Single
+from federation.sync.host_view import HostView
 
 
 class Forecast(NamedTuple):
@@ -33,15 +34,15 @@ class Forecast(NamedTuple):
 async def forecast(host: Client, namespace: str, settings: Settings) -> Forecast:
     clusters = await host.items(kinds.CLUSTER.path(namespace))
     members = {c["metadata"]["name"]: member_of(metadata_of(c)) for c in clusters}
-    scope = namespace if settings.scope == "Namespaced" else ""
-    result = Forecast([], [])
-    plans = await _plans(host, namespace, scope, members, result.findings)
+    plane = ControlPlane(namespace, settings, await _type_configs(host, namespace))
+    result, view = Forecast([], []), HostView(FreshReader(host), plane)
+    plans = await _plans(host, view, members, result.findings)
 
     async def inspect(client: Client, name: str) -> None:
         orders: dict[Ref, Order] = {}
         for target, by_ref in plans.items():
             try:
-                labelled = await _labelled(client, target, scope)
+                labelled = await _labelled(client, target, plane.scope)
             except ApiError as error:
                 result.unchecked.append(f"{name}: {target.name}: {error}")
                 continue
@@ -56,7 +57,8 @@ async def forecast(host: Client, namespace: str, settings: Settings) -> Forecast
                     result.findings.append(f"{name}: {ref}: {words}")
                 elif order and not order.hold and (order.copies or ref in labelled):
                     orders[ref] = order
-        for change in await DryRun(host, client, settings, orders).changes():
+        dry_run = DryRun(host, view, members[name], client, settings, orders)
+        for change in await dry_run.changes():
             if change.verb is not Verb.LEFT:
                 result.findings.append(f"{name}: {change.ref}: {_words(change)}")
 
@@ -72,40 +74,31 @@ async def forecast(host: Client, namespace: str, settings: Settings) -> Forecast
     return Forecast(sorted(result.findings), sorted(result.unchecked))
 
 
-async def _plans(
-    host: Client, namespace: str, scope: str, members: Mapping[str, Member], findings: list[str]
-) -> dict[Kind, dict[Ref, Plan]]:
+async def _type_configs(host: Client, namespace: str) -> list[TypeConfigSpec]:
     types = {
         config["metadata"]["name"]: parse(config["spec"], TypeConfigSpec, "FederatedTypeConfig")
         for config in await host.items(kinds.TYPE_CONFIG.path(namespace))
     }
     if kinds.NAMESPACE.name not in types:  # The takeover brings the default types back.
         types = {default.target.name: default.config for default in DEFAULT_TYPES} | types
+    return list(types.values())
 
-    async def objects(spec: TypeConfigSpec) -> list[Federated]:
-        with suppress(NotFound):
-            return [*map(federated_of, await host.items(spec.federated_type.path(scope)))]
-        return []
 
-    namespaces = {
-        obj.metadata.name: obj
-        for obj in await objects(types[kinds.NAMESPACE.name])
-        if obj.metadata.name == obj.metadata.namespace
-    }
+async def _plans(
+    host: Client, view: HostView, members: Mapping[str, Member], findings: list[str]
+) -> dict[Kind, dict[Ref, Plan]]:
+    plane = view.plane
     plans: dict[Kind, dict[Ref, Plan]] = {}
-    for spec in types.values():
-        target = spec.target_type
-        if spec.propagation == "Disabled" or (scope and not target.namespaced):
+    for config in plane.configs.values():
+        if not plane.syncs(target := config.target_type, plane.scope):
             continue
-        plans[target] = {}
-        for obj in await objects(spec):
+        plans[target], objects = {}, []
+        with suppress(NotFound):
+            objects = await host.items(config.federated_type.path(plane.scope))
+        for obj in map(federated_of, objects):
             meta = obj.metadata
-            outer: Placement | Trouble | None = None
-            if target.namespaced and (meta.namespace in namespaces or not scope):
-                outer = plan.namespace_placement(meta.namespace, namespaces.get(meta.namespace))
-            around = plan.Surroundings(members, frozenset(members), outer, namespace)
             ref = Single(target).ref_of(meta.namespace, meta.name)
-            made = plans[target][ref] = plan.plan(obj, Single(target), around)
+            made = plans[target][ref] = await view.plan(target, obj, members, frozenset(members))
             if made.problem:
                 findings.append(f"host: {ref}: its copies are held: {made.problem.message}")
             elif made.orders and obj.status.observed_generation != meta.generation:
@@ -118,8 +111,10 @@ async def _labelled(client: Client, target: Kind, scope: str) -> set[Ref]:
     with suppress(NotFound):  # The member lacks the kind.
         query = {"labelSelector": f"{MANAGED_LABEL}=true"}
         async for page in client.pages(target.path(scope), query, metadata_only=True):
-            for meta in map(metadata_of, page["items"] or ()):
-                if OWNER not in meta.annotations:  # KubeFed made no bundles.
+            for obj in page["items"] or ():
+                meta = metadata_of(obj)
+                # KubeFed made no bundles.
+                if OWNER not in meta.annotations and not marks_of(obj["metadata"]).derived:
                     labelled.add(Ref(target.group_kind, meta.namespace, meta.name))
     return labelled
 

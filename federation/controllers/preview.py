@@ -1,39 +1,38 @@
 """The plans that the controller would make if some objects were applied. Nothing here writes."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import msgspec
 
 from federation.api import kinds
-from federation.api.federated import Federated
+from federation.api.federated import Federated, federated_of
 from federation.api.kinds import Kind, Ref
 from federation.api.meta import Json, metadata_of
-from federation.api.placement import Placement
-from federation.api.reasons import Code
 from federation.api.settings import Settings
 from federation.api.typeconfig import TypeConfigSpec
 from federation.controllers.dry_run import served_kind
-from federation.controllers.federated import NEEDS_NAMESPACES, federated_of
 from federation.controllers.members import member_of
 from federation.kube import applying
 from federation.kube.client import Client
 from federation.kube.documents import Document
 from federation.kube.errors import ApiError, NotFound
+from federation.kube.fresh import FreshReader
 from federation.kube.tasks import gathered
-from federation.policy import plan
-from federation.policy.bundle import Bundle
 from federation.policy.changes import changed_fields
+from federation.policy.control_plane import ControlPlane
 from federation.policy.masking import holds_secrets
-from federation.policy.orders import Order, Plan, Trouble
-from federation.policy.subjects import Single, Subject
+from federation.policy.orders import Order, Plan
 from federation.sync.attempt import refusal_of
+from federation.sync.host_view import HostView
 
 
 @dataclass
 class Preview:
+    view: HostView
+    """Of the host as it would be."""
     orders: dict[str, dict[Ref, Order]] = field(default_factory=dict)
     """By member and owner. With a rollout, those of its end."""
     delays: dict[tuple[str, Ref], list[str]] = field(default_factory=dict)
@@ -51,33 +50,33 @@ class Previewer:
         configs: Mapping[str, TypeConfigSpec],
         clusters: Sequence[Json],
     ) -> None:
-        self._host, self._system = host, system_namespace
-        self._scoped = settings.scope == "Namespaced"
+        self._host, self._reader = host, FreshReader(host)
+        self._plane = ControlPlane(system_namespace, settings, configs.values())
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._members = {c["metadata"]["name"]: member_of(metadata_of(c)) for c in clusters}
         self._configs = {config.federated_type.group_kind: config for config in configs.values()}
-        placing = configs.get(kinds.NAMESPACE.name)
-        self._placing = placing.federated_type if placing else None
-        self._stored: dict[str, Placement | Trouble | None] = {}
-        self._preview = Preview()
+        self._stored = HostView(self._reader, self._plane)
+        self._preview = Preview(self._stored)
 
     async def of(self, documents: Sequence[Document], namespace: str) -> Preview:
         """`namespace` is for objects that name none."""
-        given = await self._applied(documents, namespace)
-        placed = {
-            ns: plan.namespace_placement(ns, obj)
-            for (kind, ns, name), obj in given.items()
-            if self._placing and kind == self._placing.group_kind and ns == name
-        }
-        for ref, obj in given.items():
-            if subject := self._subject(ref):
-                outer = await self._outer(ref, placed)
-                self._take(obj, subject, outer)
+        given: dict[Ref, Federated] = {}
+        synced = []
+        for ref, obj in (await self._applied(documents, namespace)).items():
+            config = self._configs.get(ref.kind)
+            target = config.target_type if config else kinds.BUNDLE
+            given[self._owner(target, obj)] = obj
+            if self._plane.syncs(target, ref.namespace):
+                synced.append((target, obj))
             else:
                 self._preview.warnings.append(f"{ref} is not synced, so it changes no member")
-        for ns in placed:
-            if placed[ns] != await self._stored_placement(ns):
-                await self._take_contents(ns, placed, given)
+        view = self._preview.view = HostView(self._reader, self._plane, given=given)
+        for target, obj in synced:
+            await self._take(target, obj)
+        for kind, inside, name in given:
+            is_placement = kind == kinds.NAMESPACE.group_kind and not inside
+            if is_placement and await view.placement(name) != await self._stored.placement(name):
+                await self._take_contents(name, given)
         return self._preview
 
     async def _applied(self, documents: Sequence[Document], default: str) -> dict[Ref, Federated]:
@@ -139,81 +138,41 @@ class Previewer:
             self._preview.errors.append(f"{ref} changes, and its effect on members is not shown")
         return None
 
-    def _subject(self, ref: Ref) -> Subject | None:
-        if self._scoped and ref.namespace != self._system:
-            return None
-        enabled = [c.target_type for c in self._configs.values() if c.propagation == "Enabled"]
-        if ref.kind == kinds.BUNDLE.group_kind:
-            allowed = {kind.group_kind: True for kind in enabled if kind.namespaced}
-            return Bundle(None if self._is_admins(ref) else allowed)
-        target = self._configs[ref.kind].target_type
-        synced = target in enabled and (target.namespaced or not self._scoped)
-        return Single(target) if synced else None
+    def _owner(self, target: Kind, obj: Federated) -> Ref:
+        meta = obj.metadata
+        return self._plane.subject(target, meta.namespace).ref_of(meta.namespace, meta.name)
 
-    def _is_admins(self, bundle: Ref) -> bool:
-        return bundle.namespace == self._system and not self._scoped
-
-    async def _outer(
-        self, ref: Ref, placed: Mapping[str, Placement | Trouble]
-    ) -> Placement | Trouble | None:
-        config = self._configs.get(ref.kind)
-        if not config.target_type.namespaced if config else self._is_admins(ref):
-            return None
-        if ref.namespace in placed:
-            return placed[ref.namespace]
-        return await self._stored_placement(ref.namespace)
-
-    async def _stored_placement(self, namespace: str) -> Placement | Trouble | None:
-        if self._placing is None:
-            return Trouble(Code.NAMESPACE_NOT_FEDERATED, NEEDS_NAMESPACES)
-        if namespace not in self._stored:
-            found = await self._host.find(self._placing.path(namespace, namespace))
-            self._stored[namespace] = (
-                plan.namespace_placement(namespace, federated_of(found) if found else None)
-                if found or not self._scoped
-                else None
-            )
-        return self._stored[namespace]
-
-    async def _take_contents(
-        self, namespace: str, placed: Mapping[str, Placement | Trouble], given: Mapping[Ref, object]
-    ) -> None:
+    async def _take_contents(self, namespace: str, given: Container[Ref]) -> None:
         """Objects that nobody edits, on the members that the namespace's placement moves."""
-        configs = (c for c in self._configs.values() if c.target_type.namespaced)
-        for kind in (*(config.federated_type for config in configs), kinds.BUNDLE):
+        pairs = [(config.target_type, config.federated_type) for config in self._configs.values()]
+        for target, kind in (*pairs, (kinds.BUNDLE, kinds.BUNDLE)):
+            if not (target.namespaced and self._plane.syncs(target, namespace)):
+                continue
             objects = []
             with suppress(NotFound):  # The host lacks the CRD.
                 objects = await self._host.items(kind.path(namespace))
             for obj in map(federated_of, objects):
-                ref = Ref(kind.group_kind, namespace, obj.metadata.name)
-                if ref not in given and (subject := self._subject(ref)):
-                    now = self._plan(obj, subject, await self._outer(ref, {}))
-                    self._take(obj, subject, await self._outer(ref, placed), now)
+                if self._owner(target, obj) not in given:
+                    now = await self._stored.plan(target, obj, self._members, obj.holders)
+                    await self._take(target, obj, now)
 
-    def _plan(self, obj: Federated, subject: Subject, outer: Placement | Trouble | None) -> Plan:
-        around = plan.Surroundings(self._members, obj.holders, outer, self._system)
-        return plan.plan(obj, subject, around)
-
-    def _take(
-        self,
-        obj: Federated,
-        subject: Subject,
-        outer: Placement | Trouble | None,
-        now: Plan | None = None,
-    ) -> None:
+    async def _take(self, target: Kind, obj: Federated, now: Plan | None = None) -> None:
         """Orders that the plan of `now` gives as well are left out."""
-        preview, made = self._preview, self._plan(obj, subject, outer)
-        owner = subject.ref_of(obj.metadata.namespace, obj.metadata.name)
+        preview, owner = self._preview, self._owner(target, obj)
+        made = await preview.view.plan(target, obj, self._members, obj.holders)
         if made.problem:
             if not (now and now.problem == made.problem):
                 preview.errors.append(f"{owner}: {made.problem.message}")
             return
         if made.shortfall and not (now and now.shortfall == made.shortfall):
             preview.warnings.append(f"{owner}: {made.shortfall[1]}")
+        if now is None:
+            preview.warnings += (f"{owner}: {words}" for _, words in made.warnings)
         orders = made.orders
         if made.staging:
             unstaged = {key: value for key, value in obj.spec.items() if key != "rollout"}
-            orders = self._plan(msgspec.structs.replace(obj, spec=unstaged), subject, outer).orders
+            ended = msgspec.structs.replace(obj, spec=unstaged)
+            orders = (await preview.view.plan(target, ended, self._members, obj.holders)).orders
         finished = {entry.name: entry.finished for entry in obj.status.clusters}
         for member, order in orders.items():
             before = now.orders.get(member) if now and not now.problem else None

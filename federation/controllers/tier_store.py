@@ -9,10 +9,10 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from federation.api import kinds, tiers
+from federation.api.federated import federated_of
 from federation.api.kinds import Kind
 from federation.api.meta import Json, Metadata, metadata_of
 from federation.api.tiers import Grant, Pin, Space, Stored, Tier
-from federation.controllers.federated import federated_of
 from federation.kube.mirror import Mirror
 from federation.policy.render import digest_of
 from federation.policy.tier_revisions import pin_of

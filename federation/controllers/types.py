@@ -3,17 +3,19 @@
 from typing import NamedTuple, NoReturn
 
 import structlog
+from msgspec.structs import replace
 
 from federation.api import kinds
 from federation.api.meta import Invalid, Json, Metadata, metadata_of, parse, to_json
 from federation.api.names import READINESS, SYNC_FINALIZER, TYPE_FINALIZER
 from federation.api.typeconfig import TypeConfigSpec, TypeConfigStatus
-from federation.controllers.federated import NEEDS_NAMESPACES, Bundles, FederatedKind, Namespaces
+from federation.controllers.federated import Bundles, FederatedKind, Namespaces
 from federation.controllers.installation import remove_finalizers
 from federation.kube.errors import NotFound
 from federation.kube.mirror import Key, Mirror
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import Loops, loops
+from federation.policy.control_plane import NEEDS_NAMESPACES, ControlPlane
 from federation.policy.observed import Target
 from federation.sync.engine import Engine
 
@@ -70,6 +72,7 @@ class Types:
         if not (old and new) or old.spec != new.spec or new.metadata.deleting:
             for _, name in self._mirror.items:  # Kinds depend on `namespaces`, and can clash.
                 self._queue.add(name)
+            self._engine.plane = self._plane()
             self._engine.invalidate_kind(kinds.BUNDLE.group_kind)
 
     def _config(self, name: str) -> _TypeConfig | None:
@@ -111,15 +114,16 @@ class Types:
         self._namespaces = Namespaces(self._engine, kind) if kind else None
         if self._namespaces:
             self._loops.start(Namespaces, self._engine.follow_placement(self._namespaces.mirror))
-        self._bundles = Bundles(self._engine, self._namespaces, self._enabled)
+        self._bundles = Bundles(self._engine, self._namespaces)
         self._loops.start(Bundles, self._bundles.run())
 
-    def _enabled(self) -> dict[str, bool]:
-        return {
-            spec.target_type.group_kind: spec.propagation == "Enabled" and not meta.deleting
+    def _plane(self) -> ControlPlane:
+        configs = (
+            replace(spec, propagation="Disabled") if meta.deleting else spec
             for meta, spec, _ in self._mirror.items.values()
-            if isinstance(spec, TypeConfigSpec) and spec.target_type.namespaced
-        }
+            if isinstance(spec, TypeConfigSpec)
+        )
+        return ControlPlane(self._host.system_namespace, self._host.settings, configs)
 
     def _wanted(self, config: _TypeConfig) -> FederatedKind | str:
         """The controller that a config asks for, or why there is none."""
@@ -136,7 +140,7 @@ class Types:
         if federated.namespaced != (target.namespaced or target.name == kinds.NAMESPACE.name):
             return "federatedType has the wrong scope for targetType"
         if target.namespaced and not self._namespaces:
-            return NEEDS_NAMESPACES
+            return NEEDS_NAMESPACES.message
         for name, other in self._kinds.items():
             if name != meta.name and other.kind.name == federated.name:
                 return f"{federated.kind} is already the federatedType of {name}"

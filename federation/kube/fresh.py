@@ -1,10 +1,15 @@
 """Reads that begin after they are asked for, shared among callers who ask at the same time."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from federation.kube.client import Client
 from federation.kube.wire import Json
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -13,7 +18,7 @@ class _Reads:
     callers: int = 0
     begun: int = 0
     answered: int = 0
-    answer: Json | None = None
+    answer: Any = None
 
 
 class FreshReader:
@@ -22,7 +27,17 @@ class FreshReader:
         self._reads: dict[tuple[str, bool], _Reads] = {}
 
     async def find(self, path: str, *, metadata_only: bool = False) -> Json | None:
-        key = path, metadata_only
+        read = partial(self._client.find, path, metadata_only=metadata_only)
+        return await self._shared((path, metadata_only), read)
+
+    async def list_metadata(self, path: str) -> list[Json]:
+        async def read() -> list[Json]:
+            pages = self._client.pages(path, {}, metadata_only=True)
+            return [obj["metadata"] async for page in pages for obj in page["items"] or ()]
+
+        return await self._shared((path, True), read)
+
+    async def _shared(self, key: tuple[str, bool], read: Callable[[], Awaitable[T]]) -> T:
         reads = self._reads.setdefault(key, _Reads())
         too_old = reads.begun
         reads.callers += 1
@@ -30,9 +45,9 @@ class FreshReader:
             async with reads.lock:
                 if reads.answered <= too_old:
                     reads.begun += 1
-                    reads.answer = await self._client.find(path, metadata_only=metadata_only)
+                    reads.answer = await read()
                     reads.answered = reads.begun
-                return reads.answer
+                return cast(T, reads.answer)
         finally:
             reads.callers -= 1
             if not reads.callers:

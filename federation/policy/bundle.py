@@ -80,6 +80,14 @@ class Bundle:
         own = self.ref_of(meta.namespace, meta.name)
         return Contents(list(templates.values()), spec.overrides, targets, own)
 
+    def named(self, obj: Federated) -> frozenset[Ref]:
+        templates = obj.spec.get("templates") if isinstance(obj.spec, dict) else None
+        refs = set()
+        for given in templates if isinstance(templates, list | tuple) else ():
+            with suppress(Invalid):
+                refs.add(_ref_of(given, obj.metadata, ""))
+        return frozenset(ref for ref in refs if self._may_hold(ref, obj.metadata, ever=True))
+
     def stock(self, obj: Federated) -> Mapping[Ref, int]:
         # A tenant can write the annotation too.
         stored = inventory_of(obj)

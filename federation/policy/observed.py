@@ -1,6 +1,5 @@
 """What is kept of a live copy: enough for every decision, and never its content."""
 
-import re
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
@@ -9,15 +8,15 @@ import msgspec
 from federation.api import kinds
 from federation.api.kinds import Kind, Ref
 from federation.api.meta import Json, clip, epoch
-from federation.api.names import FIELD_MANAGER, KEEP, MANAGED_LABEL, OWNER
+from federation.api.names import KEEP, MANAGED_LABEL
 from federation.policy import readiness
+from federation.policy.marks import marks_of, own_finalizers
 from federation.policy.readiness import Verdict
 from federation.policy.render import DEPTH_LIMIT, MEMBER_ANNOTATIONS, digest_of
 
 REMOTE_STATUS_BUDGET = 256 * 1024
 REMOTE_STATUS_DROPPED = "remoteStatus is too large"
 
-_BUNDLE = re.compile(r"([-a-z0-9]{1,63})/([a-z0-9][-.a-z0-9]{0,252})")
 _Short = Annotated[str, msgspec.Meta(max_length=128)]
 
 
@@ -57,13 +56,20 @@ class Live(NamedTuple):
     """It is a Job that has ended, and that its TTL will remove."""
     remote_status: Json | None = None
     vouched: bool = True
-    """Its claim to a bundle is not one that a tenant of another namespace made up."""
+    """Its bundle may prune it without finding it in the inventory."""
+    derived: bool = False
+    """A member's controller copied our label onto it, so it is not ours."""
+    finalizers: tuple[str, ...] = ()
+    """Those that we applied."""
+    allocated: tuple[str, ...] = ()
+    defines: str = ""
+    """For a CRD, the kind of its objects."""
     weight: int = 0
     """Roughly the bytes that a cache needs for it."""
 
     @property
     def managed(self) -> bool:
-        return self.label == "true"
+        return self.label == "true" and not self.derived
 
     def claimant(self, ref: Ref) -> Ref:
         """The bundle that it names or else, given its own name, the federated object of that."""
@@ -88,7 +94,7 @@ def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
         obj, target.kind, has_status=has_status, default_rule=target.readiness_rule
     )
     ended = _ended(obj) if target.kind.name == kinds.JOB.name else None
-    verdict, bundle = ended or verdict, _bundle_named(annotations.get(OWNER))
+    verdict, marks, kind = ended or verdict, marks_of(metadata), target.kind.name
     remote = status if target.collect_status and isinstance(status, dict) else None
     size = stored_size(remote) if remote else 0
     if size > REMOTE_STATUS_BUDGET or not _is_storable(remote):
@@ -102,7 +108,7 @@ def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
         fingerprint=digest_of([metadata.get("uid"), state]),
         verdict=verdict,
         label=labels.get(MANAGED_LABEL),
-        bundle=bundle,
+        bundle=marks.bundle,
         created=created,
         deleting="deletionTimestamp" in metadata,
         keep=annotations.get(KEEP) == "true",
@@ -110,7 +116,11 @@ def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
         ready_replicas=_count(status, "readyReplicas") or 0,
         expiring=ended is not None,
         remote_status=remote,
-        vouched=not bundle or bundle.namespace == metadata.get("namespace") or _is_ours(metadata),
+        vouched=marks.vouched,
+        derived=marks.derived,
+        finalizers=own_finalizers(metadata),
+        allocated=allocations(spec) if kind == kinds.SERVICE.name else (),
+        defines=_defined_kind(spec) if spec and kind == kinds.CRD.name else "",
         weight=1024 + len(verdict.message) + 4 * size,
     )
 
@@ -118,8 +128,7 @@ def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
 def claimant_of(obj: Json, kind: str) -> Ref:
     """As `Live.claimant`, without the cost of judging the copy."""
     metadata = obj["metadata"]
-    bundle = _bundle_named((metadata.get("annotations") or {}).get(OWNER))
-    return bundle or Ref(kind, metadata.get("namespace", ""), metadata["name"])
+    return marks_of(metadata).bundle or Ref(kind, metadata.get("namespace", ""), metadata["name"])
 
 
 def stored_size(value: Json) -> int:
@@ -141,18 +150,19 @@ def _count(fields: Any, name: str) -> int | None:
     return value if isinstance(value, int) and 0 <= value < 2**31 else None
 
 
-def _bundle_named(annotation: str | None) -> Ref | None:
-    found = annotation and _BUNDLE.fullmatch(annotation)
-    return Ref(kinds.BUNDLE.group_kind, found[1], found[2]) if found else None
+def allocations(service_spec: Any) -> tuple[str, ...]:
+    """The node ports and addresses of a Service, which no other can have at the same time."""
+    if not isinstance(service_spec, dict):
+        return ()
+    values = [service_spec.get("clusterIP"), service_spec.get("healthCheckNodePort")]
+    for name in ("clusterIPs", "ports"):
+        items = service_spec[name][:100] if isinstance(service_spec.get(name), list) else []
+        values += (item.get("nodePort") if isinstance(item, dict) else item for item in items)
+    return tuple({str(value)[:64] for value in values if value and value != "None"})
 
 
-def _is_ours(metadata: Json) -> bool:
-    """Whether we wrote the owner. A member's controllers copy one from any nested template."""
-    return any(
-        f"f:{OWNER}" in entry.get("fieldsV1", {}).get("f:metadata", {}).get("f:annotations", ())
-        for entry in metadata.get("managedFields") or ()
-        if entry.get("manager") == FIELD_MANAGER
-    )
+def _defined_kind(crd_spec: Json) -> str:
+    return f"{crd_spec['names']['kind']}.{crd_spec['group']}"[:320]
 
 
 def _ended(job: Json) -> Verdict | None:

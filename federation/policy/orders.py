@@ -46,6 +46,12 @@ class Order:
     copies: tuple[Copy, ...] = ()
     unwanted: Mapping[Ref, int] = field(default_factory=dict)
     """Copies to remove, each with the wave that it was applied in."""
+    pending: Mapping[Ref, int] = field(default_factory=dict)
+    """Copies that the spec wants here, and that a rollout or a fault keeps out of this order."""
+    undone_since: str = ""
+    """After a rollback, when the failed change began. Pending copies made since then go."""
+    keeps_data: bool = False
+    """The revision has not completed, so unwanted claims, volumes, Namespaces and CRDs stay."""
     release: bool = False
     """Unwanted copies lose the label and stay."""
     kept: frozenset[Ref] = frozenset()
@@ -73,7 +79,20 @@ class Order:
 
     @property
     def refs(self) -> tuple[Ref, ...]:
-        return (*(copy.ref for copy in self.copies), *self.unwanted)
+        return (*self.wanted, *self.unwanted)
+
+    @property
+    def wanted(self) -> tuple[Ref, ...]:
+        return (*(copy.ref for copy in self.copies), *self.pending)
+
+    def copy_of(self, ref: Ref) -> Copy | None:
+        return next((copy for copy in self.copies if ref.is_named_by(copy.ref)), None)
+
+    def awaits(self, ref: Ref, created: str | None) -> bool:
+        """Whether a copy of that age stays until a later order applies it. None is any age."""
+        if ref not in self.pending or not self.undone_since:
+            return ref in self.pending
+        return created is not None and created < self.undone_since
 
 
 @dataclass(frozen=True, slots=True)

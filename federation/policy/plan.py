@@ -1,16 +1,20 @@
 """Turn a host object, its namespace's placement and the members into orders."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import msgspec
 
-from federation.api.federated import CommonSpec, Federated, FederatedSpec
-from federation.api.meta import Invalid, Json, Metadata, Value, parse
+from federation.api.federated import CommonSpec, Federated
+from federation.api.kinds import Ref
+from federation.api.meta import Invalid, Json, Metadata, Value
 from federation.api.names import DELETE_OPTIONS, ORPHAN
 from federation.api.placement import Placement
 from federation.api.reasons import Code
+from federation.api.rollout import RolloutStatus
 from federation.policy import overrides, replicas
 from federation.policy.bundle import Bundle
 from federation.policy.contents import Renderer
@@ -20,6 +24,7 @@ from federation.policy.render import Copy, digest_of
 from federation.policy.rollout import assigned
 from federation.policy.staging import Staging, excess_of, staging_of
 from federation.policy.subjects import Subject
+from federation.policy.warnings import warnings_of
 
 _PAUSED = Trouble(Code.PAUSED, "spec.paused is set")
 _CORDONED = Trouble(Code.PAUSED, "the member is cordoned")
@@ -47,23 +52,14 @@ class _DeleteOptions(Value, frozen=True):
     preconditions: dict[Literal["uid", "resourceVersion"], str] | None = None
 
 
-def namespace_placement(namespace: str, federated: Federated | None) -> Placement | Trouble:
-    if federated is None:
-        message = (
-            f"namespace {namespace} has no FederatedNamespace; create one to place its objects"
-        )
-        return Trouble(Code.NAMESPACE_NOT_FEDERATED, message)
-    try:
-        return parse(federated.spec, FederatedSpec, "spec").placement
-    except Invalid as error:
-        return Trouble(Code.COMPUTE_PLACEMENT_FAILED, f"its FederatedNamespace: {error}", True)
-
-
 def plan(obj: Federated, subject: Subject, around: Surroundings) -> Plan:
     made = _Planner(obj, subject, around).plan()
     if not isinstance(subject, Bundle):
         return made
-    wanted = {copy.ref: copy.wave for order in made.orders.values() for copy in order.copies}
+    wanted: dict[Ref, int] = {}
+    for order in made.orders.values():
+        wanted |= order.pending
+    wanted |= {copy.ref: copy.wave for order in made.orders.values() for copy in order.copies}
     return replace(made, inventory=wanted)
 
 
@@ -131,26 +127,28 @@ class _Planner:
             if excess := excess_of(staging.content):
                 return self._held(Trouble(Code.REVISION_TOO_LARGE, excess, True))
             made, wanted = replace(made, staging=staging), self._staged(staging, blank, wanted)
-        return replace(
-            made, orders=orders | wanted, warnings=_warnings(spec) + _empty_stages(made.staging)
-        )
+        warnings = warnings_of(meta, spec, around.members, made.staging)
+        return replace(made, orders=orders | wanted, warnings=warnings)
 
     def _staged(self, staging: Staging, blank: Order, goals: dict[str, Order]) -> dict[str, Order]:
         """Give each member the revision that the stored state of the rollout assigns to it."""
         state = self._obj.status.rollout
         numbers, newcomers = assigned(state)
+        if isinstance(self._subject, Bundle) and not _has_completed(state, staging):
+            blank = replace(blank, keeps_data=True)
         renderings: dict[int, Rendering | None] = {}
         orders = {}
         for name, goal in goals.items():
             number = numbers.get(name, newcomers)
             revision = state.numbered(number) if state else None
-            goal = replace(goal, goal="" if goal.failure else goal.digest)
+            digest = "" if goal.failure else goal.digest
+            goal = replace(goal, goal=digest, keeps_data=blank.keeps_data)
             if state and revision and revision.digest == staging.digest:
                 orders[name] = replace(goal, admitted=number == state.revision)
                 continue
             if number not in renderings:
                 renderings[number] = self._stored_rendering(revision.digest) if revision else None
-            if not (revision and (rendering := renderings[number])):
+            if not (state and revision and (rendering := renderings[number])):
                 orders[name] = replace(goal, hold=goal.hold or NOT_REACHED)
                 continue
             earlier = self._order(
@@ -158,7 +156,14 @@ class _Planner:
             )
             lag = Lag(revision.generation, goal.failure or NOT_REACHED)
             same = not goal.failure and not earlier.failure and earlier.digest == goal.digest
-            orders[name] = earlier if same else replace(earlier, lag=lag)
+            if same:
+                orders[name] = earlier
+                continue
+            pending = {copy.ref: copy.wave for copy in goal.copies} or dict(goal.pending)
+            for copy in earlier.copies:
+                pending.pop(copy.ref, None)
+            undone_since = _undone_since(state, number) if pending else ""
+            orders[name] = replace(earlier, lag=lag, pending=pending, undone_since=undone_since)
         return orders
 
     def _stored_rendering(self, digest: str) -> Rendering | None:
@@ -173,15 +178,28 @@ class _Planner:
         entry = next((e for e in self._obj.status.clusters if e.name == member), None)
         own_then, _, outer_then = ((entry and entry.placed_by) or placed_by).partition(".")
         own_now, _, outer_now = placed_by.partition(".")
-        left_out = not placed_on(placement, {member: self._around.members[member]})
+        left_out = False
+        if not (
+            isinstance(self._schedule, replicas.Schedule) and member in self._schedule.replicas
+        ):
+            with suppress(Invalid):  # A schedule stands in for it, so nothing has checked it.
+                left_out = not placed_on(placement, {member: self._around.members[member]})
         if left_out and (placement.clusters is not None or own_then != own_now):
             return Cause("namespace", self._meta.name) if self._subject.is_namespace else None
         if not left_out and outer_then != outer_now:
             return Cause("namespace", self._meta.namespace)
         return Cause("member", member)
 
+    @cached_property
+    def _named(self) -> dict[Ref, int]:
+        return {ref: self._stock.get(ref, 0) for ref in sorted(self._subject.named(self._obj))}
+
     def _held(self, problem: Trouble) -> Plan:
-        orders = self._removals(self._holders, lambda _, order: replace(order, hold=problem))
+        # Where it is wanted cannot be known, unless no namespace places it at all.
+        pending = {} if problem.code == Code.NAMESPACE_NOT_FEDERATED else self._named
+        orders = self._removals(
+            self._holders, lambda _, order: replace(order, hold=problem, pending=pending)
+        )
         return Plan(self._meta.generation, orders, problem=problem)
 
     def _removals(
@@ -210,13 +228,24 @@ class _Planner:
     def _order(self, blank: Order, member: Member, rendering: Rendering) -> Order:
         copies = rendering(member)
         if isinstance(copies, Trouble):
-            return replace(blank, failure=copies)
+            return replace(blank, failure=copies, pending=self._named)
         # Members that get the same copies share one order, and so its memory.
         if (order := self._shared.get(key := (copies, blank.goal))) is None:
             wanted = {copy.ref for copy in copies}
             unwanted = {ref: wave for ref, wave in self._stock.items() if ref not in wanted}
             order = self._shared[key] = replace(blank, copies=copies, unwanted=unwanted)
         return _unless_cordoned(order, member)
+
+
+def _has_completed(state: RolloutStatus | None, staging: Staging) -> bool:
+    current = state.numbered(state.revision) if state and state.phase == "Completed" else None
+    return current is not None and current.digest == staging.digest
+
+
+def _undone_since(state: RolloutStatus, held: int) -> str:
+    """When the first revision began that a rollback to the held one takes back."""
+    later = (revision.started_at for revision in state.history if revision.number > held)
+    return min(later, default="") if state.phase == "RolledBack" else ""
 
 
 def _short_digest(placement: object) -> str:
@@ -238,22 +267,3 @@ def _deletion(meta: Metadata, removal: Order) -> Order:
         message = f"the annotation {DELETE_OPTIONS} is not JSON DeleteOptions: {error}"
         return replace(removal, hold=Trouble(Code.DELETION_FAILED, message, True))
     return replace(removal, delete_options=msgspec.to_builtins(options))
-
-
-def _warnings(spec: CommonSpec) -> tuple[tuple[str, str], ...]:
-    templates = (
-        [spec.template] if isinstance(spec, FederatedSpec) else getattr(spec, "templates", ())
-    )
-    if any(
-        isinstance(t.get("metadata"), dict) and t["metadata"].get("finalizers") for t in templates
-    ):
-        return (("FinalizersNotSupported", "A template's finalizers are not put on copies."),)
-    return ()
-
-
-def _empty_stages(staging: Staging | None) -> tuple[tuple[str, str], ...]:
-    """Right for a stage that only other objects have members in, but also what a typo gives."""
-    empty = [step.name for step in staging.steps if not step.members] if staging else []
-    return tuple(
-        ("StageEmpty", f"stage {name} has no member, so it guards nothing") for name in empty
-    )

@@ -11,6 +11,7 @@ from federation.api.reasons import NOT_FAILURES, Code, Reason
 from federation.api.rollout import RolloutStatus
 from federation.policy.observed import REMOTE_STATUS_BUDGET, REMOTE_STATUS_DROPPED, stored_size
 from federation.policy.orders import NOT_REACHED, Order, Plan, Trouble
+from federation.policy.warnings import IGNORED_FIELD, UNKNOWN_MEMBER
 
 
 class Outcome(NamedTuple):
@@ -159,7 +160,8 @@ def _findings(
     unready = sorted((entry for entry in entries if not entry.ready), key=lambda e: not e.stalled)
     success = Reason.SUCCEEDED if plan.placement_only is None else Reason.PLACEMENT_ONLY
 
-    synced = _Finding("Synced", "True", success)
+    slips = (words for reason, words in plan.warnings if reason in (IGNORED_FIELD, UNKNOWN_MEMBER))
+    synced = _Finding("Synced", "True", success, clip("; ".join(slips)))
     if failed:
         synced = _Finding("Synced", "False", failed[0].status, _explain(failed))
 
@@ -201,7 +203,8 @@ def _why_behind(entries: Sequence[MemberStatus]) -> str:
     if codes == {Code.PAUSED}:
         return Code.PAUSED
     staged = Code.ROLLOUT_IN_PROGRESS in codes
-    calm = codes <= {Code.PAUSED, Code.ROLLOUT_IN_PROGRESS, Code.WAITING_FOR_WAVE}
+    waits = (Code.WAITING_FOR_WAVE, Code.WAITING_FOR_OWNER)
+    calm = codes <= {Code.PAUSED, Code.ROLLOUT_IN_PROGRESS, *waits}
     return Code.ROLLOUT_IN_PROGRESS if staged and calm else Reason.CHECK_CLUSTERS
 
 

@@ -25,6 +25,9 @@ class Subject(Protocol):
     def contents(self, spec: Any, meta: Metadata) -> Contents:
         """From what `parse` returned. Both raise `Invalid`."""
 
+    def named(self, obj: Federated) -> frozenset[Ref]:
+        """The copies that its spec names, as far as a malformed one can be read."""
+
     def stock(self, obj: Federated) -> Mapping[Ref, int]:
         """Every copy that a member may hold for it, with its wave."""
 
@@ -53,6 +56,9 @@ class Single:
         ref = self.ref_of(meta.namespace, meta.name)
         template = template_of(spec.template, ref, self.target.api_version, "spec.template")
         return Contents([template], spec.overrides, [0] * len(spec.overrides))
+
+    def named(self, obj: Federated) -> frozenset[Ref]:
+        return frozenset(self.stock(obj))
 
     def stock(self, obj: Federated) -> Mapping[Ref, int]:
         return {self.ref_of(obj.metadata.namespace, obj.metadata.name): 0}

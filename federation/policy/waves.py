@@ -9,6 +9,8 @@ from federation.policy.readiness import is_built_in
 from federation.policy.render import Copy
 
 FOUNDATIONS = frozenset({kinds.NAMESPACE.group_kind, kinds.CRD.group_kind})
+# Deleting one of these loses what no later apply brings back.
+DATA = FOUNDATIONS | {"PersistentVolumeClaim", "PersistentVolume"}
 # Access that was revoked must go even while the rest of a change is stuck.
 GRANTS = frozenset(
     f"{kind}.rbac.authorization.k8s.io" for kind in ("RoleBinding", "ClusterRoleBinding")
@@ -39,6 +41,11 @@ def contains(foundation: Ref, ref: Ref) -> bool:
         return foundation.name == ref.namespace
     is_crd = foundation.kind == kinds.CRD.group_kind
     return is_crd and foundation.name.partition(".")[2] == ref.kind.partition(".")[2]
+
+
+def holds(foundation: Ref, defines: str, ref: Ref) -> bool:
+    """Whether deleting a Namespace, or the CRD that `defines` a kind, takes that object along."""
+    return ref.kind == defines if defines else contains(foundation, ref)
 
 
 def removal_rounds(unwanted: Mapping[Ref, int]) -> list[list[Ref]]:

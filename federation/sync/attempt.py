@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 CONFLICT_LIMIT = 8
 _FINAL_RETRY_SECONDS = 300
 _NAMESPACE_PATIENCE = 3
+_ALLOCATION_PATIENCE = 7
 
 log = structlog.get_logger()
 
@@ -104,6 +105,10 @@ class Attempt:
             refusal = refusal_of(error)
             trouble = Trouble(code, refusal.about(self.ref, sent or {}), refusal.final)
         setback = self.set_back(circumstances, trouble)
+        if "already allocated" in trouble.message and setback.failures >= _ALLOCATION_PATIENCE:
+            # No Service that is on its way out holds it. The retries keep their pace.
+            trouble = trouble._replace(stalled=True)
+            self.memory.setbacks[self.ref] = setback._replace(trouble=trouble)
         if isinstance(error, NotFound) and error.details.kind == kinds.NAMESPACE.name:
             namespace = Ref(kinds.NAMESPACE.group_kind, "", self.ref.namespace)
             self.lane.wake_on_change(namespace, self.owner.ref)

@@ -1,8 +1,9 @@
 """Holds removals when one change to a member or to a namespace's placement causes too many.
 
-The count is derived from plans, so a restart finds the same. The hold and its approval are
-annotations on the object that changed, and both name that very change. A change to a member
-reaches all shards, so each replica may remove only its share of the limit. Its hold binds all.
+Plans give the count, which is taken at the change. The hold and its approval are annotations on
+the object that changed, and both name that very change. A hold stands, however few copies remain,
+until it is approved or nothing is left to remove. A change to a member reaches all shards, so each
+replica may remove only its share of the limit. Its hold binds all.
 """
 
 import asyncio
@@ -21,7 +22,7 @@ from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.orders import Cause, Trouble
 from federation.policy.render import digest_of
-from federation.sync.owner import Owner
+from federation.sync.stakes import at_stake
 
 if TYPE_CHECKING:
     from federation.sync.engine import Engine
@@ -37,6 +38,8 @@ class Brake:
         self._engine, self._host = engine, engine.host
         self._pending: dict[Cause, set[tuple[Ref, str]]] = {}
         self._causes: dict[tuple[Ref, str], Cause] = {}
+        self._uncounted: set[Cause] = set()
+        self._held: set[Cause] = set()
         self._approved: dict[Cause, str] = {}
         self._marked: set[Cause] = set()
         self._approved_labels: dict[str, Mapping[str, str]] = {}
@@ -50,6 +53,9 @@ class Brake:
         async with loops(self._queue.run()):
             while True:
                 await asyncio.sleep(_REVIEW_SECONDS)
+                # Not only when a removal is due: the member may be away, and the count fall.
+                for cause in list(self._uncounted) if self._engine.is_planned else ():
+                    self.holds(cause)
                 for name, member in self._engine.members.items():
                     outdated = member.labels != self._approved_labels.get(name)
                     if HELD_REMOVALS in member.annotations or (
@@ -69,16 +75,21 @@ class Brake:
             self._pending[before].remove(key)
             if not self._pending[before]:
                 del self._pending[before]
+                self._held.discard(before)
         if cause:
             self._causes[key] = cause
             self._pending.setdefault(cause, set()).add(key)
+            self._uncounted.add(cause)
             self._approved.pop(cause, None)  # It may be another change than the one approved.
 
     def holds(self, cause: Cause) -> Trouble | None:
-        limit, member = self._limit(cause), self._engine.members.get(cause.name)
-        marks = member.annotations if member and cause.sort == "member" else {}
-        is_joint = self._is_joint(cause, marks.get(HELD_REMOVALS, ""))
-        if cause in self._approved or not (is_joint or self._count(cause, limit) > limit):
+        limit, mark = self._limit(cause), self._cached_mark(cause)
+        if cause in self._uncounted and self._engine.is_planned:
+            self._uncounted.remove(cause)
+            if self._count(cause) > limit:
+                self._held.add(cause)
+        is_joint = self._is_joint(cause, mark)
+        if cause in self._approved or not (mark or cause in self._held):
             return None
         if cause not in self._marked:
             self._marked.add(cause)
@@ -86,6 +97,13 @@ class Brake:
         amount = "too many" if is_joint or self._is_shared(cause) else f"over {limit}"
         message = f"a change to {cause.sort} {cause.name} would remove {amount} copies; "
         return Trouble(Code.REMOVAL_HELD, message + _remedy(cause), True)
+
+    def _cached_mark(self, cause: Cause) -> str:
+        if cause.sort == "member":
+            member = self._engine.members.get(cause.name)
+            return member.annotations.get(HELD_REMOVALS, "") if member else ""
+        owner = self._engine.owners.get(Ref(kinds.NAMESPACE.group_kind, "", cause.name))
+        return owner.obj.metadata.annotations.get(HELD_REMOVALS, "") if owner else ""
 
     def _is_shared(self, cause: Cause) -> bool:
         return cause.sort == "member" and len(self._host.share.shards) < self._host.share.count
@@ -98,20 +116,8 @@ class Brake:
         limit, share = self._host.settings.removal_limit, self._host.share
         return limit * len(share.shards) // share.count if self._is_shared(cause) else limit
 
-    def _count(self, cause: Cause, enough: float = float("inf")) -> int:
-        """The copies that would go, a Namespace with its contents. Stops once past `enough`."""
-        counted: set[tuple[Ref, str]] = set()
-        total = 0
-        for ref, member in self._pending.get(cause, ()):
-            is_namespace = ref.kind == kinds.NAMESPACE.group_kind
-            for inside in (ref, *(self._engine.inside(ref.name) if is_namespace else ())):
-                owner = self._engine.owners.get(inside)
-                if owner and (inside, member) not in counted:
-                    counted.add((inside, member))
-                    total += _copies(owner, member, only_if_staying=inside != ref)
-                if total > enough:
-                    return total
-        return total
+    def _count(self, cause: Cause) -> int:
+        return len(at_stake(self._engine, self._pending.get(cause, ())))
 
     def _owner_changed(self, ref: Ref) -> None:
         owner = self._engine.owners.get(ref) if ref.kind == kinds.NAMESPACE.group_kind else None
@@ -135,18 +141,22 @@ class Brake:
         if meta and approved and not mark.endswith(change):  # At once, or it could serve twice.
             self._approved.pop(cause, None)
             return await self._mark(path, meta, None)
-        if not self._engine.is_planned:
+        if not self._engine.is_planned or (meta and not self._has_seen(cause, meta)):
             return None
         if meta and mark.endswith(change) and self._is_joint(cause, mark):
             return await self._review_joint(cause, path, meta)
         count = self._count(cause)
-        if meta is None or count <= self._limit(cause):
+        is_approved = bool(held) and approved == held
+        stands = (held or cause in self._held) and not is_approved and self._costs_any(cause, count)
+        if meta is None or (count <= self._limit(cause) and not stands):
             self._marked.discard(cause)
+            self._held.discard(cause)
             self._approved.pop(cause, None)
             self._revisit(cause)
             return await self._mark(path, meta, None) if meta and mark else None
         if self._approved.get(cause) == change:
             return None
+        self._held.add(cause)
         self._approved.pop(cause, None)
         if not held.endswith(change):
             copies = f"{count}{_JOINT if self._is_shared(cause) else ' copies'}"
@@ -157,6 +167,16 @@ class Brake:
         elif approved == held:
             self._approve(cause, change)
         return None
+
+    def _has_seen(self, cause: Cause, meta: Metadata) -> bool:
+        """Whether plans follow the member's present labels, so that the count is theirs."""
+        member = self._engine.members.get(cause.name) if cause.sort == "member" else None
+        return member is None or member.labels == meta.labels
+
+    def _costs_any(self, cause: Cause, count: int) -> bool:
+        """An empty Namespace whose FederatedNamespace is being deleted is not worth a hold."""
+        owners = self._engine.owners
+        return count > sum(owners[ref].plan.deleting for ref, _ in self._pending.get(cause, ()))
 
     async def _review_joint(self, cause: Cause, path: str, meta: Metadata) -> None:
         """No replica knows when all are done, so the approval stays until the labels change."""
@@ -174,6 +194,7 @@ class Brake:
         if count := self._count(cause):
             log.info("removals approved", cause=str(cause), copies=count)
         self._approved[cause] = change
+        self._held.discard(cause)
         self._revisit(cause)
 
     async def _mark(
@@ -196,15 +217,3 @@ def _change(cause: Cause, meta: Metadata) -> str:
 
 def _remedy(cause: Cause) -> str:
     return f"undo the change, or run `federation approve {cause}`"
-
-
-def _copies(owner: Owner, member: str, *, only_if_staying: bool) -> int:
-    """What a user is deleting anyway is no loss."""
-    order = owner.plan.orders.get(member)
-    if (
-        order is None
-        or owner.is_gone_from(member)
-        or (only_if_staying and owner.obj.metadata.deleting)
-    ):
-        return 0
-    return max(len(order.refs), 1)

@@ -13,13 +13,14 @@ from federation.api.meta import Json
 from federation.api.names import FIELD_MANAGER, MANAGED_LABEL, OWNER
 from federation.kube import discovery, ownership
 from federation.kube.client import Client
-from federation.kube.errors import Conflict, KubeError, NotFound, Status, Unreachable
+from federation.kube.errors import ApiError, Conflict, KubeError, NotFound, Status, Unreachable
 from federation.kube.mirror import Key, Mirror
 from federation.kube.tasks import loops
+from federation.policy.marks import owner_mark
 from federation.policy.observed import Live, Target, observe
 from federation.policy.readiness import is_built_in
 from federation.policy.render import Copy
-from federation.policy.steps import apply_body
+from federation.policy.steps import Refusal, apply_body
 
 _ENDED_LIMIT = 10_000
 
@@ -35,6 +36,17 @@ def _distrusting() -> Iterator[None]:
         yield
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise Unreachable("the member sent a malformed object") from None
+
+
+async def would_accept(client: Client, path: str, copy: Copy, live: Live) -> bool:
+    """Whether a member would take that copy in place of the live one, by dry run."""
+    try:
+        await client.apply(path, apply_body(copy, live), dryRun="All")
+    except ApiError as error:
+        if error.code in (400, 403, 404) or Refusal(error.code, "", str(error)).final:
+            return False
+        raise
+    return True
 
 
 class Copies:
@@ -56,6 +68,8 @@ class Copies:
         self.ended: dict[Ref, Live] = {}
         """The last state of finished Jobs that vanished before anyone looked at them."""
         self.by_bundle: dict[Ref, set[Ref]] = {}
+        self.with_finalizers: set[Ref] = set()
+        """Copies that have finalizers which we applied."""
         self.expected_until = 0.0
         """Its CRD has just been established, so until then an absence means little."""
         self._client, self._scope, self._patience = client, scope, patience
@@ -152,19 +166,40 @@ class Copies:
         return self._learn(found)
 
     async def delete(self, ref: Ref, live: Live, options: Json | None = None) -> None:
-        guard = {"uid": live.uid, "resourceVersion": live.version}
+        version = await self.unblock(ref, live) if live.finalizers else live.version
+        guard = {"uid": live.uid, "resourceVersion": version}
         options = options or {}
         guard |= options.get("preconditions", {})
         await self._client.delete(self._path(ref), **options | {"preconditions": guard})
 
+    async def accepts(self, live: Live, copy: Copy) -> bool:
+        path = self._path(copy.ref, copy.body["apiVersion"].rpartition("/")[2])
+        return await would_accept(self._client, path, copy, live)
+
+    async def unblock(self, ref: Ref, live: Live) -> str:
+        """Take off the finalizers that we applied. Returns the resourceVersion after that."""
+        found = await self._client.find(self._path(ref), metadata_only=True)
+        if found is None:
+            return live.version
+        with _distrusting():
+            finalizers = found["metadata"].get("finalizers") or ()
+            others = [name for name in finalizers if name not in live.finalizers]
+        reply = await self._mark(ref, live, {"finalizers": others})
+        return self._observe(reply).version if reply else live.version
+
     async def release(self, ref: Ref, live: Live) -> None:
-        metadata: Json = {"resourceVersion": live.version, "labels": {MANAGED_LABEL: None}}
-        if live.bundle:
-            metadata["annotations"] = {OWNER: None}
+        owner = {"annotations": {OWNER: None}} if live.bundle else {}
+        await self._mark(ref, live, {"labels": {MANAGED_LABEL: None}, **owner})
+
+    async def hand_over(self, ref: Ref, live: Live, heir: Ref) -> None:
+        await self._mark(ref, live, {"annotations": {OWNER: owner_mark(heir)}})
+
+    async def _mark(self, ref: Ref, live: Live, change: Json) -> Json | None:
+        metadata = {"resourceVersion": live.version, **change}
         try:
-            await self._client.patch(self._path(ref), {"metadata": metadata})
+            return await self._client.patch(self._path(ref), {"metadata": metadata})
         except NotFound:
-            return
+            return None
 
     async def _set_owners(self, ref: Ref, version: str, entries: list[Json]) -> Json:
         metadata = {"resourceVersion": version, "managedFields": entries}
@@ -194,6 +229,10 @@ class Copies:
             self.by_bundle[old.bundle].discard(ref)
             if not self.by_bundle[old.bundle]:
                 del self.by_bundle[old.bundle]
+        if new and new.finalizers and new.managed:
+            self.with_finalizers.add(ref)
+        else:
+            self.with_finalizers.discard(ref)
         if new and new.bundle and new.managed and new.vouched:
             self.by_bundle.setdefault(new.bundle, set()).add(ref)
         self._changed(ref, old, new)

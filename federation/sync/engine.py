@@ -16,13 +16,17 @@ from federation.kube.errors import NotFound
 from federation.kube.mirror import Mirror
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
+from federation.policy.bundle import inventory_of
+from federation.policy.control_plane import ControlPlane
 from federation.policy.observed import Target
 from federation.policy.orders import Order, Plan
 from federation.policy.placement import Member
 from federation.policy.rollout import assigned
 from federation.policy.status import Outcome
 from federation.sync.brake import Brake
+from federation.sync.claims import ClaimIndex
 from federation.sync.host import Host
+from federation.sync.host_view import HostView, Named
 from federation.sync.lane import Lane
 from federation.sync.owner import Owner, Source
 from federation.sync.reporter import Reporter
@@ -42,6 +46,7 @@ class Engine:
         self.targets: dict[str, Target] = {}
         self.used_kinds: set[str] = set()
         """Those that a federated object or a bundle has needed."""
+        self.plane = ControlPlane(host.system_namespace, host.settings)
         self.reporter = Reporter(self)
         self.listeners: list[Callable[[Ref], None]] = []
         """Told of every host object that changes or goes."""
@@ -54,6 +59,8 @@ class Engine:
         self._planner = WorkQueue("plan", self._plan_later, 1, tenant_of, spare=1)
         self._placers: set[Mirror[Any]] = set()
         self._by_namespace: defaultdict[str, set[Ref]] = defaultdict(set)
+        self._claims = ClaimIndex()
+        self._system_bundles: dict[str, Named] = {}
 
     async def run(self) -> NoReturn:
         self._expose_metrics()
@@ -80,6 +87,21 @@ class Engine:
 
     def inside(self, namespace: str) -> Iterable[Ref]:
         return self._by_namespace.get(namespace, ())
+
+    def claimants(self, ref: Ref) -> set[Ref]:
+        """This replica's objects that want that copy on some member, or may hold it."""
+        found = self._claims.bundles_for(ref)
+        if ref in self.owners:
+            found.add(ref)
+        return found
+
+    def view(self) -> HostView:
+        def cached(ref: Ref) -> Federated | None:
+            return self.owners[ref].obj if ref in self.owners else None
+
+        return HostView(
+            self.host.fresh, self.plane, cached=cached, system_bundles=self._system_bundles
+        )
 
     def add_source(self, kind: str, source: Source, target: Target | None) -> None:
         self.sources[kind] = source
@@ -163,6 +185,7 @@ class Engine:
 
     def _untrack(self, owner: Owner | None) -> None:
         if owner:
+            self._claims.record(owner.ref, ())
             for member in owner.plan.orders:
                 self.brake.track(owner.ref, member, None)
 
@@ -206,6 +229,8 @@ class Engine:
         else:
             owner.plan = owner.source.plan(obj, holders)
         owner.stale = False
+        if owner.plan.inventory is not None:
+            self._claims.record(owner.ref, owner.plan.inventory.keys() | inventory_of(obj).keys())
         orders = owner.plan.orders
         for member in before.orders.keys() - orders.keys():
             self.brake.track(owner.ref, member, None)
@@ -267,4 +292,4 @@ def _steering(obj: Federated) -> object:
     annotations = obj.metadata.annotations
     steering = {key: annotations[key] for key in annotations.keys() - {HOLDERS, INVENTORY}}
     rollout = obj.status.rollout
-    return steering, assigned(rollout), rollout and rollout.revision
+    return steering, assigned(rollout), rollout and (rollout.revision, rollout.phase)

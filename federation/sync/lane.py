@@ -46,6 +46,8 @@ class Lane:
             member.name, self._work, limit, tenant_of, spare=limit, peers=engine.busy_lanes
         )
         self.client: Client | None = None
+        self.handovers: set[Ref] = set()
+        """Copies that are changing owner right now."""
         self._changed = asyncio.Event()
         self._waiting: defaultdict[Ref, set[Ref]] = defaultdict(set)
         self._bundled: set[str] = set()
@@ -150,7 +152,8 @@ class Lane:
     def _copy_changed(self, ref: Ref, old: Live | None, new: Live | None) -> None:
         copies = self.copies.get(ref.kind)
         watched = bool(copies and copies.mirror.synced)
-        for owner in {live.claimant(ref) for live in (old, new) if live}:
+        named = {live.claimant(ref) for live in (old, new) if live}
+        for owner in named | self.engine.claimants(ref):
             unknown = owner not in self.engine.owners
             if unknown and not (new and new.claimant(ref) == owner) and not self.held_for(owner):
                 # Objects that come and go must leave nothing behind.
@@ -210,7 +213,7 @@ class Lane:
         return self.engine.settle(owner, self.member.name, order, entry)
 
     async def _release_strays(self, owner: Ref) -> None:
-        """Labelled objects whose owner is gone lose the label, and are kept."""
+        """Labelled objects whose owner is gone pass to an heir, or lose the label and stay."""
         if jobs := self.copies.get(kinds.JOB.group_kind):
             jobs.ended = {ref: job for ref, job in jobs.ended.items() if job.claimant(ref) != owner}
         source = self.engine.sources.get(owner.kind)
@@ -221,9 +224,18 @@ class Lane:
         if await self.host.is_uninstalling(source.kind) or self.member.cordoned:
             self._spared[owner] = time.monotonic() + self.grace
             return
+        view = self.engine.view()
         for ref in self.held_for(owner):
             copies = self.copies.get(ref.kind)
             live = copies.cached(ref) if copies else None
-            if copies and live and live.claimant(ref) == owner and owner not in self.engine.owners:
+            if not (copies and live and live.claimant(ref) == owner):
+                continue
+            heir = await view.heir(ref, live, self.member, partial(copies.accepts, live), firm=True)
+            if owner in self.engine.owners:
+                return
+            if heir:
+                await copies.hand_over(ref, live, heir.owner)
+                log.info("handed over a stray", member=self.member.name, copy=str(ref))
+            else:
                 await copies.release(ref, live)
                 log.info("released a stray", member=self.member.name, copy=str(ref))

@@ -8,7 +8,8 @@ from federation.api.federated import Federated, MemberStatus
 from federation.api.kinds import Kind, Ref
 from federation.api.meta import Json
 from federation.policy.bundle import inventory_of
-from federation.policy.orders import Order, Plan, Trouble
+from federation.policy.orders import Plan, Trouble
+from federation.policy.placement import Member
 from federation.policy.status import Outcome, stands, stored_outcomes
 from federation.policy.steps import Written
 
@@ -23,8 +24,8 @@ class Source(Protocol):
     def learn(self, obj: Json) -> None:
         """Take in a newer state of one of its objects."""
 
-    async def still_orders(self, obj: Federated, member: str, order: Order) -> bool:
-        """Whether live reads of the host lead to the same order as the caches did."""
+    async def live_member(self, name: str) -> Member | None:
+        """A member as a live read of the host shows it."""
 
     async def is_absent(self, ref: Ref) -> bool:
         """Whether a live read shows that no host object answers to this name."""
@@ -52,6 +53,18 @@ class Memory:
     repairs: dict[Ref, tuple[float, ...]] = field(default_factory=dict)
     doubt_until: float = 0
     """Until then, a create whose reply never came may still land."""
+    unwanted_since: dict[Ref, float] = field(default_factory=dict)
+    writers: dict[Ref, Ref] = field(default_factory=dict)
+    """For copies that it wants and another object owns, that object."""
+    inherited: set[Ref] = field(default_factory=set)
+    """Copies that were there before it applied them."""
+
+    def forget(self, ref: Ref) -> None:
+        """The copy was seen gone."""
+        self.gone.add(ref)
+        self.inherited.discard(ref)
+        for remembered in (self.written, self.setbacks, self.repairs, self.writers):
+            remembered.pop(ref, None)
 
 
 class Owner:

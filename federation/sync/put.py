@@ -16,6 +16,7 @@ from federation.policy.steps import Step, Written, next_step, recreates
 from federation.sync.attempt import CONFLICT_LIMIT, Attempt, refusal_of
 from federation.sync.copies import KindAbsent
 from federation.sync.owner import Owner
+from federation.sync.sharing import Sharing
 
 if TYPE_CHECKING:
     from federation.sync.lane import Lane
@@ -57,8 +58,10 @@ class Put(Attempt):
         return live
 
     def own_copy(self) -> Live | None:
+        """The cached copy, if it is this owner's or shared with it."""
         live = self.copies.cached(self.ref)
-        return None if self.rival_of(live) else live
+        rival = self.rival_of(live)
+        return None if rival and not Sharing(self, self.copy).equal_copy(rival) else live
 
     def stand_in(self) -> Live | None:
         """For a copy that is rightly absent: an optional kind, or a Job that its TTL removed."""
@@ -92,6 +95,8 @@ class Put(Attempt):
             # Events for what is in the way go to its own owner, or there are none.
             self.lane.wake_on_change(self.copies.actual(self.ref), self.owner.ref)
             self.set_back(circumstances, state)
+        elif state.code == Code.WAITING_FOR_OWNER:
+            self.set_back(None, state)  # Looking again costs no request, so nothing stands.
         return state
 
     async def _converge(self, live: Live | None) -> Live | Trouble:
@@ -104,6 +109,11 @@ class Put(Attempt):
             if live is None and ref.kind == kinds.JOB.group_kind:
                 return _UNHEARD  # If its TTL removed it, a create would run it again.
         for _ in range(CONFLICT_LIMIT):
+            if shared := self._shared_state(live):
+                if isinstance(shared, Trouble) or not self.is_unconfirmed:
+                    return shared
+                live = await self.confirm()
+                continue
             step = next_step(
                 self.copy,
                 live,
@@ -136,6 +146,16 @@ class Put(Attempt):
                     memory.repairs[ref] = (*memory.repairs.get(ref, ()), time.monotonic())
         raise KubeError("the copy changed under every attempt to write it")
 
+    def _shared_state(self, live: Live | None) -> Live | Trouble | None:
+        """What the copy means for this owner while another writes it."""
+        if live is None:
+            has_writer = self.ref in self.memory.writers
+            return Sharing(self, self.copy).awaits_create() if has_writer else None
+        if rival := self.rival_of(live):
+            return Sharing(self, self.copy).state(live, rival)
+        self.memory.writers.pop(self.ref, None)
+        return None
+
     async def _apply(self, live: Live | None) -> Live | None:
         memory, doubted = self.memory, self.memory.doubt_until
         memory.gone.discard(self.ref)
@@ -158,6 +178,8 @@ class Put(Attempt):
             self.log("deleted, to be created again")
             return await self.copies.read(self.ref)
         memory.doubt_until = doubted
+        if live is None:
+            memory.inherited.discard(self.ref)
         generation = self.order.generation
         memory.written[self.ref] = Written(self.copy.digest, applied.fingerprint, generation)
         return applied

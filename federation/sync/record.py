@@ -42,6 +42,8 @@ def _holders(owner: Owner, lanes: Mapping[str, "Lane"]) -> frozenset[str]:
             wanted.discard(member)
         elif writable or member in owner.blocked or not order.selected:
             wanted.add(member)
+        elif member not in known and member in lanes and lanes[member].held_for(owner.ref):
+            wanted.add(member)  # It has inherited a copy that it may not write yet.
     # Unrecording waits for the status, which would otherwise bring the member back.
     return known.intersection(entry.name for entry in owner.obj.status.clusters) | wanted
 

@@ -1,67 +1,186 @@
-"""Make one member lose one copy: delete it, or take our label off it."""
+"""Make one member lose one copy: hand it over, take our label off it, or delete it."""
 
 import time
+from functools import partial
+from typing import TYPE_CHECKING
 
+from federation.api.kinds import Ref, described
 from federation.api.meta import epoch, timestamp
 from federation.api.reasons import Code
 from federation.kube.errors import Conflict, KubeError
 from federation.policy.observed import Live
 from federation.policy.orders import Trouble
+from federation.policy.removals import (
+    Claim,
+    Fate,
+    is_reserved,
+    next_removal,
+)
+from federation.policy.waves import DATA, FOUNDATIONS, holds
 from federation.sync.attempt import CONFLICT_LIMIT, Attempt, NotYet
+
+if TYPE_CHECKING:
+    from federation.sync.prune import Prune
+
+_OTHER_SHARDS_SECONDS = 30
 
 
 class Removal(Attempt):
-    async def run(self, *, shelters: bool) -> Trouble | None:
-        """None once it is gone. One that `shelters` a kept object is only released."""
+    def __init__(self, prune: "Prune", ref: Ref) -> None:
+        super().__init__(prune.lane, prune.owner, prune.order, ref)
+        self._prune = prune
+
+    @property
+    def may_have_heir(self) -> bool:
+        """Whether it is worth asking the host, though the copy is not to be removed yet."""
+        live, actual = self.copies.cached(self.ref), self.copies.actual(self.ref)
+        if live is None or not live.managed or self.rival_of(live) or self.order.hold:
+            return False
+        if self.lane.host.share.count > 1:
+            self.again_in(_OTHER_SHARDS_SECONDS)  # A claim in another shard sends us no event.
+            return True
+        return bool(self.lane.engine.claimants(actual) - {self.owner.ref})
+
+    async def run(self, blocked: Trouble | None) -> Trouble | None:
+        """None once it is gone, or if it is to stay. While `blocked`, it is only handed over."""
+        live, memory = self.copies.cached(self.ref), self.memory
+        if live is None and self._is_kept_unseen():
+            return None
         if blind := self.blindness():
             return None if blind.code == Code.KIND_NOT_SERVED else may_remain(blind)
-        live, memory = self.copies.cached(self.ref), self.memory
         if live is None and self.ref in memory.gone:
             return None
         if live and (trouble := self.standing_setback(self.order)):
             return trouble
         try:
-            if trouble := await self._clear_away(live, shelters):
-                return trouble
+            fate = await self._clear_away(live, blocked)
         except KubeError as error:
             return self.fail(self.order, error)
+        if fate is not Fate.GONE:
+            memory.gone.discard(self.ref)
+            return fate if isinstance(fate, Trouble) else None
         if (doubt := memory.doubt_until - time.monotonic()) > 0:
             self.again_in(doubt)
             return Trouble(Code.WAITING_FOR_REMOVAL, "a create that got no reply may still land")
-        memory.gone.add(self.ref)
-        for remembered in (memory.written, memory.setbacks, memory.repairs):
-            remembered.pop(self.ref, None)
+        memory.forget(self.ref)
         return None
 
-    async def _clear_away(self, live: Live | None, shelters: bool) -> Trouble | None:
-        order, ref = self.order, self.ref
+    def _is_kept_unseen(self) -> bool:
+        """Whether it would stay if it were there, so that no read need prove it gone."""
+        order = self.order
+        is_data = order.keeps_data and self.ref.kind in DATA
+        return order.selected and (is_data or order.awaits(self.ref, None))
+
+    async def _clear_away(self, live: Live | None, blocked: Trouble | None) -> Fate | Trouble:
+        order, ref, actual = self.order, self.ref, self.copies.actual(self.ref)
         for _ in range(CONFLICT_LIMIT):
             self.doing = Code.RETRIEVAL_FAILED
             # Only a live read proves a copy gone: the cache may not have heard of it yet.
             live = live or await self.copies.read(ref)
             if live and (live.keep or ref in order.kept):
                 self.memory.kept.add(ref)
-            if live is None or not live.managed or self.rival_of(live):
-                return None
-            if live.deleting:
-                return Trouble(Code.WAITING_FOR_REMOVAL, "the copy is being deleted")
-            if trouble := order.hold or self._newcomers_grace(live) or self._brake():
-                return trouble
-            release = order.release or shelters or live.keep or ref in order.kept
-            release = release or await self.is_hosts_namespace(live)
-            await self._confirm()
-            self.doing = Code.LABEL_REMOVAL_FAILED if release else Code.DELETION_FAILED
+            if live and self.rival_of(live) and actual in self.lane.handovers:
+                self.again_in(0.1)  # It may be on its way to this owner, which must not go first.
+                raise NotYet
+            fate, heir = await self._decide(live, blocked)
+            if live and live.deleting and ref.kind in FOUNDATIONS and not order.hold:
+                await self._unblock_contents(live)
+            if live is None or isinstance(fate, Trouble) or fate in (Fate.GONE, Fate.STAY):
+                return fate
             try:
-                if release:
-                    await self.copies.release(ref, live)
-                else:
-                    await self.copies.delete(ref, live, order.delete_options)
-                self.log("released" if release else "deleted")
+                await self._carry_out(fate, live, heir)
             except Conflict:
-                if "preconditions" in (order.delete_options or {}):
+                if "preconditions" in (order.delete_options or {}) and fate is Fate.DELETE:
                     raise
             live = None
         raise KubeError("the copy changed under every attempt to remove it")
+
+    async def _decide(
+        self, live: Live | None, blocked: Trouble | None
+    ) -> tuple[Fate | Trouble, Claim | None]:
+        """Caches may say that nothing is to be done. Anything else needs the host's own word."""
+        ref, order = self.ref, self.order
+        decide = partial(
+            next_removal,
+            ref,
+            live,
+            order,
+            rival=self.rival_of(live),
+            inherited=ref in self.memory.inherited,
+        )
+        fate = decide()
+        if live is None or fate is Fate.GONE or order.hold:
+            return fate, None
+        if fate is Fate.STAY and ref in order.pending:
+            if ref not in self.memory.written:
+                self.memory.inherited.add(ref)
+            return fate, None
+        protected = is_reserved(ref, self.lane.host.system_namespace)
+        protected = protected or await self.is_hosts_namespace(live)
+        decide = partial(decide, protected=protected)
+        if (fate := decide()) in (Fate.RELEASE, Fate.DELETE):
+            decide = partial(decide, wait=blocked or self._wait(live))
+            fate = decide()
+        is_due = fate in (Fate.RELEASE, Fate.DELETE, Fate.UNBLOCK)
+        if not is_due and (live.deleting or not self.may_have_heir):
+            return fate, None
+        heir = await self._heir(live, firm=fate is Fate.STAY)
+        sheltering = fate is Fate.DELETE and not heir and await self._is_sheltering(live)
+        return decide(heir=heir, sheltering=sheltering), heir
+
+    async def _heir(self, live: Live, *, firm: bool) -> Claim | None:
+        view, member = await self._prune.confirmed()
+        accepts = partial(self.copies.accepts, live)
+        return await view.heir(self.copies.actual(self.ref), live, member, accepts, firm=firm)
+
+    async def _is_sheltering(self, live: Live) -> bool:
+        if self.ref.kind not in FOUNDATIONS:
+            return False
+        staying = (*self.memory.kept, *self.order.wanted)
+        if any(holds(self.ref, live.defines, inside) for inside in staying):
+            return True
+        view, member = await self._prune.confirmed()
+        return await view.wants_inside(self.ref, live, member)
+
+    async def _carry_out(self, fate: Fate, live: Live, heir: Claim | None) -> None:
+        self.clear_to_write()
+        is_deletion = fate in (Fate.DELETE, Fate.UNBLOCK)
+        self.doing = Code.DELETION_FAILED if is_deletion else Code.LABEL_REMOVAL_FAILED
+        if fate is Fate.DELETE:
+            await self.copies.delete(self.ref, live, self.order.delete_options)
+            self.log("deleted")
+        elif fate is Fate.UNBLOCK:
+            await self.copies.unblock(self.ref, live)
+        elif fate is Fate.RELEASE:
+            await self.copies.release(self.ref, live)
+            self.log("released")
+        elif heir:
+            await self._hand_over(live, heir)
+
+    async def _hand_over(self, live: Live, heir: Claim) -> None:
+        actual = self.copies.actual(self.ref)
+        self.lane.handovers.add(actual)
+        try:
+            view, _ = await self._prune.confirmed()
+            if not await view.still_stands(heir):  # An heir that has gone would leave a stray.
+                return self._prune.distrust_view()
+            self.clear_to_write()
+            await self.copies.hand_over(self.ref, live, heir.owner)
+            return self.log("handed over", heir=described(heir.owner))
+        finally:
+            self.lane.handovers.discard(actual)
+
+    async def _unblock_contents(self, live: Live) -> None:
+        """Their owners may be paused, or want them still, and cannot hold this open."""
+        for copies in list(self.lane.copies.values()):
+            for ref in [r for r in copies.with_finalizers if holds(self.ref, live.defines, r)]:
+                self.again_in(1)
+                if (inside := copies.cached(ref)) and inside.deleting:
+                    self.clear_to_write()
+                    await copies.unblock(ref, inside)
+
+    def _wait(self, live: Live) -> Trouble | None:
+        return self._newcomers_grace(live) or self._brake() or self._prune.claim_window(self.ref)
 
     def _brake(self) -> Trouble | None:
         engine = self.lane.engine
@@ -81,19 +200,6 @@ class Removal(Attempt):
         self.again_in(until - time.time())
         message = f"the member joined with this copy, which is spared until {timestamp(until)}"
         return Trouble(Code.WAITING_FOR_REMOVAL, message)
-
-    async def _confirm(self) -> None:
-        """The host's watches are not in step with each other, so no cache decides a removal."""
-        owner = self.owner
-        self.clear_to_write()
-        if owner.plan.deleting:
-            if await self.lane.host.is_uninstalling(owner.source.kind):
-                self.lane.engine.abandon(owner)
-        elif not await owner.source.still_orders(owner.obj, self.member, self.order):
-            self.lane.engine.invalidate(owner)
-            self.again_in(0.5)
-            raise NotYet
-        self.clear_to_write()
 
 
 def may_remain(trouble: Trouble) -> Trouble:

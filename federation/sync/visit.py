@@ -21,13 +21,16 @@ from federation.policy.status import troubled
 from federation.policy.steps import Written
 from federation.sync.attempt import NotYet
 from federation.sync.owner import Owner
+from federation.sync.prune import Prune
 from federation.sync.put import Put
-from federation.sync.removal import Removal, may_remain
+from federation.sync.removal import may_remain
 
 if TYPE_CHECKING:
     from federation.sync.lane import Lane
 
 _FAILURES_SHOWN = 5
+# Whoever owns a copy reads from this list that its heir's waves have come as far as that copy.
+_UNLISTED = NOT_FAILURES - {Code.WAITING_FOR_OWNER}
 _READS_AT_ONCE = 8
 
 
@@ -61,7 +64,8 @@ class Visit:
         self._recall(list(puts.values()))
         await _confirm_many([put for put in puts.values() if put.is_unconfirmed])
         await self._put(puts)
-        await self._prune(puts)
+        applied = {put.copies.actual(ref) for ref, put in puts.items()}
+        await Prune(self._lane, self._owner, order).run(applied, self._troubles)
         wanted = {copy.digest for copy in order.copies}
         self._memory.finished = {d: ok for d, ok in self._memory.finished.items() if d in wanted}
         if self._troubles:
@@ -95,8 +99,9 @@ class Visit:
         if memory.written or not last:
             return
         memory.finished |= last.finished
-        found = [(put.copy, put.stand_in() or put.own_copy()) for put in puts]
+        found = [(put.copy, put.stand_in() or put.copies.cached(put.ref)) for put in puts]
         if last.digest != self._order.digest:  # It may still describe the part that got through.
+            found = [(put.copy, put.stand_in() or put.own_copy()) for put in puts]
             found = [(copy, live) for copy, live in found if live]
             if last.digest != combined(copy.digest for copy, _ in found):
                 return
@@ -128,31 +133,6 @@ class Visit:
         stalled = verdict.stalls_at <= time.time()
         return Trouble(Code.WAITING_FOR_WAVE, f"waits for {ref}: {verdict.message}", stalled)
 
-    async def _prune(self, puts: dict[Ref, Put]) -> None:
-        lane, order = self._lane, self._order
-        # The caches know of copies that an erased inventory does not.
-        held = dict.fromkeys(lane.held_for(self._owner.ref), 0)
-        wanted = {put.copies.actual(ref) for ref, put in puts.items()}
-        removals: dict[Ref, Removal] = {}
-        for ref in (*order.unwanted, *held):
-            if ref not in wanted:
-                removal = Removal(lane, self._owner, order, ref)
-                if (actual := removal.copies.actual(ref)) not in wanted:
-                    removals[ref] = removal
-                    wanted.add(actual)
-                elif ref in order.unwanted:  # The same object under another name.
-                    self._memory.gone.add(ref)
-        for refs in waves.removal_rounds({ref: order.unwanted.get(ref, 0) for ref in removals}):
-            # What is being replaced stays until its replacement is there.
-            blocked = bool(self._troubles) and not order.release
-            for ref in refs:
-                if blocked and ref.kind not in waves.GRANTS:
-                    continue
-                staying = (*self._memory.kept, *puts) if ref.kind in waves.FOUNDATIONS else ()
-                shelters = any(waves.contains(ref, inside) for inside in staying)
-                if trouble := await removals[ref].run(shelters=shelters):
-                    self._troubles[ref] = trouble
-
     def _named(self, ref: Ref, message: str) -> str:
         if ref == self._owner.ref or not message:
             return message
@@ -160,7 +140,10 @@ class Visit:
         return f"{copies.actual(ref) if copies else ref}: {message}"
 
     def _behind(self) -> MemberStatus:
-        ranked = sorted(self._troubles.items(), key=lambda item: item[1].code in NOT_FAILURES)
+        ranked = sorted(
+            self._troubles.items(),
+            key=lambda item: (item[1].code in NOT_FAILURES, item[1].code in _UNLISTED),
+        )
         ref, first = ranked[0]
         summary = Trouble(
             first.code, self._named(ref, first.message), any(t.stalled for _, t in ranked)
@@ -168,7 +151,7 @@ class Visit:
         failures = tuple(
             ObjectFailure(object=str(ref), status=trouble.code.value, message=clip(trouble.message))
             for ref, trouble in ranked[:_FAILURES_SHOWN]
-            if trouble.code not in NOT_FAILURES and ref != self._owner.ref
+            if trouble.code not in _UNLISTED and ref != self._owner.ref
         )
         entry = troubled(self._member, self._last, summary)
         if done := [copy for copy in self._order.copies if copy.ref in self._lives]:

@@ -5,6 +5,7 @@ import structlog
 
 from federation.controllers import installation
 from federation.sandbox.fleet import running_fleet
+from federation.sync import prune
 from tests.support import rights
 from tests.support.world import SYSTEM, World
 
@@ -34,8 +35,9 @@ def logs():
 
 
 @pytest.fixture
-async def bare(fleet, logs):
+async def bare(fleet, logs, monkeypatch):
     """An installed host with no members and no controller."""
+    monkeypatch.setattr(prune, "CLAIM_SECONDS", 0)  # Its own tests put the wait back.
     async with World(fleet, await rights.controller_token(fleet.host.client), logs) as world:
         yield world
         world.audit()

@@ -1,0 +1,100 @@
+"""Which kinds a control plane syncs, and where. Every plan's inputs are put together here."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+
+from federation.api import kinds
+from federation.api.federated import Federated, FederatedSpec
+from federation.api.kinds import Kind
+from federation.api.meta import Invalid, Json, parse
+from federation.api.placement import Placement
+from federation.api.reasons import Code
+from federation.api.settings import Settings
+from federation.api.typeconfig import TypeConfigSpec
+from federation.policy.bundle import Bundle
+from federation.policy.orders import Plan, Trouble
+from federation.policy.placement import Member
+from federation.policy.plan import Surroundings, plan
+from federation.policy.subjects import Single, Subject
+
+NEEDS_NAMESPACES = Trouble(
+    Code.NAMESPACE_NOT_FEDERATED, "namespaced kinds need the FederatedTypeConfig `namespaces`"
+)
+
+
+class ControlPlane:
+    """A `target` is the kind of a federated object's copies, or for a bundle the bundle's own."""
+
+    def __init__(
+        self, system_namespace: str, settings: Settings, configs: Iterable[TypeConfigSpec] = ()
+    ) -> None:
+        self.system_namespace = system_namespace
+        self.scope = system_namespace if settings.scope == "Namespaced" else ""
+        self.configs = {config.target_type.group_kind: config for config in configs}
+
+    def kinds_of(self, owner_kind: str) -> tuple[Kind, Kind] | None:
+        """The target and the host kind of what the engine knows by that kind, if configured."""
+        if owner_kind == kinds.BUNDLE.group_kind:
+            return kinds.BUNDLE, kinds.BUNDLE
+        config = self.configs.get(owner_kind)
+        return (config.target_type, config.federated_type) if config else None
+
+    def syncs(self, target: Kind, namespace: str) -> bool:
+        if self.scope and (namespace != self.scope or not target.namespaced):
+            return False
+        return target == kinds.BUNDLE or self.configs[target.group_kind].propagation == "Enabled"
+
+    def subject(self, target: Kind, namespace: str) -> Subject:
+        if target != kinds.BUNDLE:
+            return Single(target)
+        return self._tenants_bundle if self.follows_namespace(target, namespace) else Bundle()
+
+    def follows_namespace(self, target: Kind, namespace: str) -> bool:
+        """Whether a FederatedNamespace limits where such an object goes."""
+        if target == kinds.BUNDLE:
+            return bool(self.scope) or namespace != self.system_namespace
+        return target.namespaced
+
+    def namespace_placement(
+        self, namespace: str, federated: Federated | None
+    ) -> Placement | Trouble | None:
+        """What a namespace's FederatedNamespace, or the lack of one, means for its objects."""
+        if federated:
+            try:
+                return parse(federated.spec, FederatedSpec, "spec").placement
+            except Invalid as error:
+                message = f"its FederatedNamespace: {error}"
+                return Trouble(Code.COMPUTE_PLACEMENT_FAILED, message, True)
+        if kinds.NAMESPACE.group_kind not in self.configs:
+            return NEEDS_NAMESPACES
+        if self.scope:
+            return None
+        message = (
+            f"namespace {namespace} has no FederatedNamespace; create one to place its objects"
+        )
+        return Trouble(Code.NAMESPACE_NOT_FEDERATED, message)
+
+    def plan(
+        self,
+        target: Kind,
+        obj: Federated,
+        placement: Placement | Trouble | None,
+        members: Mapping[str, Member],
+        holders: frozenset[str],
+        revisions: Callable[[str], Json | None] = lambda digest: None,
+    ) -> Plan:
+        """`placement` is that of the object's namespace, and counts only if it follows that."""
+        namespace = obj.metadata.namespace
+        outer = placement if self.follows_namespace(target, namespace) else None
+        around = Surroundings(members, holders, outer, self.system_namespace, revisions)
+        return plan(obj, self.subject(target, namespace), around)
+
+    @cached_property
+    def _tenants_bundle(self) -> Bundle:
+        return Bundle(
+            {
+                kind: config.propagation == "Enabled"
+                for kind, config in self.configs.items()
+                if config.target_type.namespaced
+            }
+        )
