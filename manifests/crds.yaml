@@ -1127,10 +1127,10 @@ spec:
                   type: object
                   properties:
                     weight:
-                      description: Its share of what is left after all minimums.
                       type: integer
                       minimum: 0
                       maximum: 2147483647
+                      description: Its share of what is left after all minimums.
                       format: int64
                     minReplicas:
                       description: The least that it gets, while any are left.

@@ -12,7 +12,7 @@ _Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 
 
 class ClusterPreference(Value, frozen=True):
-    weight: Annotated[_Count, doc("Its share of what is left after all minimums.")] = 0
+    weight: Annotated[_Count | None, doc("Its share of what is left after all minimums.")] = None
     min_replicas: Annotated[_Count, doc("The least that it gets, while any are left.")] = 0
     max_replicas: Annotated[_Count | None, doc("The most that it gets. Absent: no bound.")] = None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
@@ -15,6 +16,7 @@ from federation.api.meta import (
     Invalid,
     Json,
     Metadata,
+    Selector,
     clip,
     find_condition,
     metadata_of,
@@ -31,9 +33,10 @@ from federation.kube.mirror import Key
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy import replicas
-from federation.policy.placement import placed_on
+from federation.policy.orders import Trouble
+from federation.policy.placement import placed_on, select
 from federation.policy.render import digest_of
-from federation.policy.replicas import Load, Schedule
+from federation.policy.replicas import Load, Schedule, Unschedulable
 from federation.sync.engine import Engine
 from federation.sync.lane import Lane
 from federation.sync.owner import Owner
@@ -51,11 +54,6 @@ class _Preference(NamedTuple):
 
 class _Unknown(Exception):
     """A member has not been heard from, so any new schedule would be a guess."""
-
-
-class _Unschedulable(Exception):
-    def __init__(self, reason: str, message: str) -> None:
-        self.reason, self.message = reason, message
 
 
 def _reduce(obj: Json) -> _Preference:
@@ -100,17 +98,17 @@ class Scheduler:
         if preference is None:
             return None
         try:
-            shares = await self._schedule(preference)
-            finding = "True", "Succeeded", ""
+            shares, remarks = await self._schedule(preference)
+            finding = "True", "Succeeded", remarks
         except _Unknown:
             return self._queue.add_after(key, 1)
         except Invalid as error:
             shares, finding = preference.status.clusters, ("False", "InvalidSpec", str(error))
-        except _Unschedulable as error:
+        except Unschedulable as error:
             shares, finding = preference.status.clusters, ("False", error.reason, error.message)
         return await self._publish(preference, shares, *finding)
 
-    async def _schedule(self, preference: _Preference) -> tuple[Share, ...]:
+    async def _schedule(self, preference: _Preference) -> tuple[tuple[Share, ...], str]:
         meta, spec = preference.metadata, parse(preference.spec, PreferenceSpec, "spec")
         ref = Ref(_TARGETS[spec.target_kind], meta.namespace, meta.name)
         source = self._engine.sources.get(ref.kind)
@@ -118,21 +116,27 @@ class Scheduler:
             raise _Unknown
         owner = self._engine.owners.get(ref)
         if owner is None or owner.obj.metadata.deleting:
-            raise _Unschedulable("TargetNotFound", f"there is no {spec.target_kind} {meta.name}")
+            raise Unschedulable("TargetNotFound", f"there is no {spec.target_kind} {meta.name}")
         target = parse(owner.obj.spec, FederatedSpec, "the target's spec")
         stored = replicas.schedule_of(owner.obj.metadata)
         before = stored.replicas if isinstance(stored, Schedule) else {}
-        lanes = self._eligible(spec, target, source, meta.namespace)
+        eligible, shut_out = self._eligible(spec, target, source, meta.namespace)
+        lanes = {name: self._engine.lanes[name] for name in eligible}
         # A cordoned member cannot be scaled. A lost one stays placed, so that its copy is kept.
-        fixed = {name: before.get(name, 0) for name, lane in lanes.items() if lane.member.cordoned}
+        fixed = {
+            name: self._count(owner, name, before)
+            for name, lane in lanes.items()
+            if lane.member.cordoned
+        }
         loads = {}
         for name, lane in lanes.items():
             if name not in fixed and (load := await self._load(lane, ref, target)) is not None:
                 # Replicas that are still starting count as running, or a move would be undone.
                 loads[name] = load._replace(running=before.get(name, load.running))
         if not loads:
-            raise _Unschedulable("NoCandidates", "no ready member is a candidate")
+            raise Unschedulable("NoCandidates", "no ready member is a candidate")
         rest = max(spec.total_replicas - sum(fixed.values()), 0)
+        replicas.check_takers(spec, loads if rest else lanes)
         key = f"{meta.namespace}/{meta.name}"
         plan, overflow = replicas.distribute(
             msgspec.structs.replace(spec, total_replicas=rest), loads, key
@@ -143,21 +147,57 @@ class Scheduler:
             if name in before or name in owner.obj.holders
         }
         shares |= {name: count + overflow.get(name, 0) for name, count in plan.items()}
-        schedule = Schedule(replicas=dict(sorted(shares.items())), basis=_basis(owner))
+        # The namespace removes these copies, under its brake. If the schedule dropped them too,
+        # undoing the namespace's change would end the hold and not the removal.
+        leaving = {name: self._count(owner, name, before) for name in shut_out & owner.obj.holders}
+        schedule = Schedule(replicas=dict(sorted((shares | leaving).items())), basis=_basis(owner))
         if schedule != stored:
             await self._store(owner, msgspec.json.encode(schedule).decode())
-        return tuple(Share(name=name, replicas=count) for name, count in schedule.replicas.items())
+        return (
+            tuple(Share(name=name, replicas=count) for name, count in sorted(shares.items())),
+            replicas.remarks(spec, self._engine.members, sum(shares.values())),
+        )
 
     def _eligible(
         self, spec: PreferenceSpec, target: FederatedSpec, source: FederatedKind, namespace: str
-    ) -> dict[str, Lane]:
-        names = set(self._engine.members)
+    ) -> tuple[frozenset[str], frozenset[str]]:
+        """The members that may get replicas, and those that only the namespace rules out."""
+        members = self._engine.members
+        outer = source.namespaces.placement(namespace) if source.namespaces else None
+        if isinstance(outer, Trouble):
+            raise Unschedulable("NoCandidates", outer.message)
+        own = Placement(cluster_selector=Selector())
         if spec.intersect_with_cluster_selector:
-            outer = source.namespaces.placement(namespace) if source.namespaces else None
-            for placement in (target.placement, *([] if outer is None else [outer])):
-                selector = placement.cluster_selector if isinstance(placement, Placement) else None
-                names &= placed_on(Placement(cluster_selector=selector), self._engine.members)
-        return {name: self._engine.lanes[name] for name in names}
+            own = Placement(cluster_selector=target.placement.cluster_selector)
+        try:
+            if spec.intersect_with_cluster_selector and outer and outer.clusters:
+                # Placement ignores a selector beside a list of names, but this option does not.
+                matched = placed_on(
+                    Placement(cluster_selector=outer.cluster_selector or Selector()), members
+                )
+                members = {name: members[name] for name in matched}
+            allowed = select(own, outer, members).members
+        except Invalid as error:
+            raise Invalid(f"the target cannot be placed: {error}") from None
+        return allowed, placed_on(own, members) - allowed
+
+    def _count(self, owner: Owner, member: str, scheduled: Mapping[str, int]) -> int:
+        """The replicas that a member has now, also before the first schedule."""
+        if member in scheduled or member not in owner.obj.holders:
+            return scheduled.get(member, 0)
+        lane = self._engine.lanes.get(member)
+        copies = lane.copies.get(owner.ref.kind) if lane else None
+        if copies and copies.mirror.synced:
+            live = copies.cached(owner.ref)
+            return (live and live.replicas) or 0
+        if lane and not (lane.trouble or (copies and copies.overdue)):
+            raise _Unknown
+        # It is lost, and so is taken to have what it was told.
+        order = owner.plan.orders.get(member)
+        match order.copies[0].body if order and order.copies else None:
+            case {"spec": {"replicas": int(count)}} if count >= 0:
+                return int(count)
+        return 1
 
     async def _load(self, lane: Lane, ref: Ref, target: FederatedSpec) -> Load | None:
         """None for a member that is lost."""

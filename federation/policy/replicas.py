@@ -1,12 +1,12 @@
 """Spread replicas over members, with the same results as KubeFed's planner."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, NamedTuple
 
 import msgspec
 
-from federation.api.meta import Invalid, Json, Metadata, Value, epoch
+from federation.api.meta import Invalid, Json, Metadata, Value, epoch, some_of
 from federation.api.names import SCHEDULE
 from federation.api.placement import NamedCluster, Placement
 from federation.api.scheduling import ClusterPreference, PreferenceSpec
@@ -52,13 +52,52 @@ def load_of(pods: Iterable[Json], replicas: int, now: float) -> Load:
     return Load(running, max(replicas - stuck, 0) if stuck else math.inf)
 
 
+class Unschedulable(Exception):
+    def __init__(self, reason: str, message: str) -> None:
+        self.reason, self.message = reason, message
+
+
+def _wishes(spec: PreferenceSpec, members: Iterable[str]) -> dict[str, ClusterPreference]:
+    given = spec.clusters or {"*": ClusterPreference(weight=1)}
+    return {name: wish for name in members if (wish := given.get(name, given.get("*"))) is not None}
+
+
+def check_takers(spec: PreferenceSpec, candidates: Collection[str]) -> None:
+    """Refuse a preference that would stop every replica without saying so with a 0."""
+
+    def takes(wish: ClusterPreference) -> bool:
+        return bool(wish.weight or wish.min_replicas) and wish.max_replicas != 0
+
+    wishes = _wishes(spec, candidates)
+    if not spec.total_replicas or any(map(takes, wishes.values())):
+        return
+    absent = [name for name, wish in spec.clusters.items() if takes(wish)]
+    if absent or not wishes:
+        named, known = (some_of(sorted(names)) for names in (absent or spec.clusters, candidates))
+        message = f"spec.clusters names {named}, but the candidates are {known}"
+        raise Unschedulable("NoCandidates", message)
+    if any(wish.weight is None and wish.max_replicas != 0 for wish in wishes.values()):
+        message = "no entry of spec.clusters has a weight; set one, or set totalReplicas to 0"
+        raise Unschedulable("NoWeights", message)
+
+
+def remarks(spec: PreferenceSpec, members: Collection[str], placed: int) -> str:
+    """What may be a mistake in a preference that was followed."""
+    found = []
+    if unknown := sorted(spec.clusters.keys() - {"*", *members}):
+        found.append(f"no member is named {some_of(unknown)}")
+    if placed < spec.total_replicas:
+        found.append(f"only {placed} of {spec.total_replicas} replicas are placed")
+    return "; ".join(found)
+
+
 def distribute(
     spec: PreferenceSpec, loads: Mapping[str, Load], key: str
 ) -> tuple[dict[str, int], dict[str, int]]:
     """Each candidate's replicas, and how many more it is offered beyond its capacity."""
-    given = spec.clusters or {"*": ClusterPreference(weight=1)}
-    wishes = {name: wish for name in loads if (wish := given.get(name, given.get("*"))) is not None}
-    order = sorted(wishes, key=lambda name: (-wishes[name].weight, _fnv1(name + key)))
+    wishes = _wishes(spec, loads)
+    weight = {name: wish.weight or 0 for name, wish in wishes.items()}
+    order = sorted(wishes, key=lambda name: (-weight[name], _fnv1(name + key)))
     ceiling = {n: math.inf if w.max_replicas is None else w.max_replicas for n, w in wishes.items()}
     plan, credit = dict.fromkeys(loads, 0), dict.fromkeys(loads, 0)
     overflow: dict[str, int] = {}
@@ -75,11 +114,11 @@ def distribute(
 
     progressed = True
     while progressed and (to_share := left()) > 0:
-        if not (weights := sum(wishes[name].weight for name in order)):
+        if not (weights := sum(weight[name] for name in order)):
             break
         progressed, shares, before = False, {}, (len(order), dict(plan))
         for name in list(order):
-            shares[name] = share = min(-(-to_share * wishes[name].weight // weights), left())
+            shares[name] = share = min(-(-to_share * weight[name] // weights), left())
             used = min(share, credit[name])
             credit[name] -= used
             offered = plan[name] + share - used

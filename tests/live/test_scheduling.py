@@ -2,7 +2,7 @@
 
 from federation.api.kinds import DEPLOYMENT, POD
 from federation.api.scheduling import PREFERENCE
-from tests.support.objects import says, uid, workload
+from tests.support.objects import condition, on, says, uid, workload
 from tests.support.world import until
 
 
@@ -74,3 +74,64 @@ async def test_replicas_leave_a_full_member_and_keep_to_the_selectors(world):
     await runs(world, f, m1=3, m2=1)
     await world.member("m2").label(region=None)
     await f.shows(m1="", m2="RemovalHeld")
+
+
+async def test_a_mistaken_preference_and_a_cordon_leave_the_replicas_as_they_are(world):
+    f = await world.federate(DEPLOYMENT, "web", workload(replicas=2))
+    await f.ready()
+    await world.quiet()
+    preference = await prefer(
+        world, totalReplicas=3, rebalance=True, clusters={"eu": {"weight": 1}}
+    )
+    found = await preference.says("False", "NoCandidates", "Scheduled")
+    assert "names eu, but the candidates are m1, m2" in condition(found, "Scheduled")["message"]
+    await preference.edit(clusters={"m1": {}, "m2": {}})
+    await preference.says("False", "NoWeights", "Scheduled")
+    assert "kubefed.io/scheduled-replicas" not in (await f.get())["metadata"]["annotations"]
+
+    await world.member("m1").annotate("paused", "true")
+    await world.checks(1)
+    await preference.edit(clusters={})
+    assert shares(await preference.says("True", "Succeeded", "Scheduled")) == {"m1": 2, "m2": 1}
+    await runs(world, f, m2=1)
+    await preference.edit(rebalance=False)
+    await world.member("m1").annotate("paused", None)
+    await world.checks(2)
+    assert (await world.m1.copy_of(f).get())["metadata"]["generation"] == 1
+
+    await preference.edit(clusters={"*": {"weight": 0}}, rebalance=True)
+    await runs(world, f, m1=0, m2=0)
+
+
+async def test_only_the_members_of_the_namespace_get_replicas(world):
+    await world.fns.edit(placement=on("m1", "m2"))
+    await world.join(world.m3)
+    await world.restart(removalLimit=0)
+    f = await world.federate(DEPLOYMENT, "web", workload(replicas=0))
+    preference = await prefer(world, totalReplicas=4, rebalance=True)
+    await runs(world, f, m1=2, m2=2)
+    await f.ready()
+    before = uid(await world.m2.copy_of(f).get())
+
+    await world.fns.edit(placement=on("m1"))
+    await runs(world, f, m1=4, m2=2)
+    await f.shows(m1="", m2="RemovalHeld")
+    await preference.until(lambda found: shares(found) == {"m1": 4})
+    await world.fns.edit(placement=on("m1", "m2"))
+    await runs(world, f, m1=2, m2=2)
+    assert uid(await world.m2.copy_of(f).get()) == before
+
+    await f.ready()
+    await world.restart()
+    await world.fns.edit(placement=on("m1"))
+    await preference.edit(intersectWithClusterSelector=True)
+    await world.m2.copy_of(f).gone()
+    await runs(world, f, m1=4)
+    await f.ready()
+
+    wrong = {"matchExpressions": [{"key": "region", "operator": "in", "values": ["eu"]}]}
+    await f.edit(placement={"clusterSelector": wrong})
+    found = await preference.says("False", "InvalidSpec", "Scheduled")
+    assert "'in' is not one of" in condition(found, "Scheduled")["message"]
+    await world.remove(world.fns)
+    await preference.says("False", "NoCandidates", "Scheduled")

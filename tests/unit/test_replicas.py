@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 
 from federation.api.meta import parse, timestamp
 from federation.api.scheduling import PreferenceSpec
-from federation.policy.replicas import Load, distribute, load_of
+from federation.policy.replicas import (
+    Load,
+    Unschedulable,
+    check_takers,
+    distribute,
+    load_of,
+    remarks,
+)
 
 # Inputs and results from KubeFed's planner tests (Apache-2.0), as the file's `about` says.
 CASES = json.loads((Path(__file__).parents[1] / "data" / "replica-plans.json").read_text())["cases"]
@@ -38,6 +45,42 @@ def test_with_room_for_them_all_replicas_are_placed(total, members, rebalance):
     loads = {str(n): Load(running) for n, (_, running) in enumerate(members)}
     plan, overflow = distribute(preference(total, clusters, rebalance), loads, "ns/web")
     assert (sum(plan.values()), overflow) == (total, {})
+
+
+@pytest.mark.parametrize(
+    ("total", "clusters", "reason"),
+    [
+        (4, {"eu": {"weight": 1}, "us": {"minReplicas": 1}}, "NoCandidates"),
+        (4, {"eu": {"weight": 0}}, "NoCandidates"),
+        (4, {"eu": {}}, "NoCandidates"),
+        (4, {"*": {"weight": 0}, "eu": {"weight": 1}}, "NoCandidates"),
+        (4, {"*": {"weight": 1}, "m1": {}, "m2": {}}, "NoCandidates"),
+        (4, {"m1": {}, "m2": {}}, "NoWeights"),
+        (4, {"*": {"maxReplicas": 3}}, "NoWeights"),
+        (4, {"m1": {"weight": 0}, "m2": {"minReplicas": 0}}, "NoWeights"),
+        (0, {"eu": {}}, None),
+        (4, {"*": {"weight": 0}}, None),
+        (4, {"m1": {"maxReplicas": 0}, "m2": {"weight": 1, "maxReplicas": 0}}, None),
+        (4, {"*": {"minReplicas": 2}}, None),
+        (4, {"m1": {"weight": 1}, "eu": {"weight": 1}}, None),
+        (4, {}, None),
+    ],
+)
+def test_only_an_explicit_0_stops_every_replica(total, clusters, reason):
+    found = None
+    try:
+        check_takers(preference(total, clusters), ["m1", "m2"])
+    except Unschedulable as error:
+        found = error.reason
+    assert found == reason
+
+
+def test_a_preference_that_was_followed_still_names_what_looks_wrong():
+    spec = preference(4, {"*": {"minReplicas": 1}, "m1": {}, "eu": {"weight": 1}})
+    assert (
+        remarks(spec, ["m1", "m2"], 1) == "no member is named eu; only 1 of 4 replicas are placed"
+    )
+    assert remarks(spec, ["m1", "eu"], 4) == ""
 
 
 def test_only_pods_that_were_unschedulable_for_a_minute_lower_the_capacity():
