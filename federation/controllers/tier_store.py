@@ -13,6 +13,7 @@ from federation.api.federated import federated_of
 from federation.api.kinds import Kind
 from federation.api.meta import Json, Metadata, metadata_of
 from federation.api.tiers import Grant, Pin, Space, Stored, Tier
+from federation.controllers.members import member_of
 from federation.kube.mirror import Mirror
 from federation.policy.render import digest_of
 from federation.policy.tier_revisions import pin_of
@@ -114,9 +115,10 @@ class TierStore:
         self.spaces = Watched(host, tiers.SPACE, _reducer(tiers.SpaceSpec, tiers.SpaceStatus))
         self.bindings = Watched(host, tiers.BINDING, _reducer(tiers.BindingSpec, dict))
         self.bundles = Watched(host, kinds.BUNDLE, _bundle_of)
+        self.cordons = Watched(host, kinds.CLUSTER, lambda o: member_of(metadata_of(o)).cordoned)
         self.all: list[Watched[Any]] = [
             *(self.tiers, self.templates, self.revisions),
-            *(self.spaces, self.bindings, self.bundles),
+            *(self.spaces, self.bindings, self.bundles, self.cordons),
         ]
 
         self.rolls: dict[str, Index[Standing]] = {}
@@ -128,6 +130,7 @@ class TierStore:
         self._bindings: Index[str] = Index()
         self.spaces.listeners.append(self._space_changed)
         self.bundles.listeners.append(self._bundle_changed)
+        self.cordons.listeners.append(self._cordon_changed)
         self.bindings.listeners.append(
             lambda name, old, new: self._bindings.move(
                 name, old.spec.space if old else None, new.spec.space if new else None
@@ -178,6 +181,12 @@ class TierStore:
         self._repin(*(b.record.pin if b and b.record else None for b in (old, new)))
         self._enrol(name.removeprefix(tiers.bundle_name("")))
 
+    def _cordon_changed(self, member: str, old: bool | None, new: bool | None) -> None:
+        if bool(old) != bool(new):
+            for name, bundle in self.bundles.items.items():
+                if bundle.member == member:
+                    self._enrol(name.removeprefix(tiers.bundle_name("")))
+
     def _repin(self, old: Pin | None, new: Pin | None) -> None:
         if new:
             self.pins[new] += 1
@@ -188,8 +197,9 @@ class TierStore:
                 self.tier_affected(old.tier)
 
     def _enrol(self, name: str) -> None:
-        space = self.spaces.get(name)
-        new = (space.spec.tier_name, standing(space, self.bundle_of(name))) if space else None
+        space, bundle = self.spaces.get(name), self.bundle_of(name)
+        cordoned = bool(bundle and self.cordons.get(bundle.member))
+        new = (space.spec.tier_name, standing(space, bundle, cordoned=cordoned)) if space else None
         if new == (old := self._standings.get(name)):
             return
         if old:

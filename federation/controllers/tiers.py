@@ -16,6 +16,7 @@ from federation.kube.errors import ApiError, Conflict
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy import tier_revisions, tier_rollout
+from federation.policy.equality import is_same
 from federation.sync.engine import Engine
 
 _COUNT_SECONDS = 1
@@ -130,7 +131,7 @@ class Tiers:
         revisions = self._store.revisions
         for name, spec in wanted.items():
             if found := revisions.get(name):
-                if found.spec != spec:
+                if not is_same(found.spec, spec):
                     return f"TierTemplateRevision {name} has other content than its name says"
                 continue
             try:

@@ -15,6 +15,7 @@ from federation.api.federated import BUNDLE_LIMIT, BundleSpec
 from federation.api.meta import Invalid, Json, Metadata
 from federation.api.tiers import Grant, Parameter, Pin, RevisionSpec, TemplateSpec, TierSpec
 from federation.policy.bundle import Bundle
+from federation.policy.equality import is_same
 from federation.policy.render import digest_of, render
 from federation.policy.tier_templates import Template, add_metadata
 
@@ -172,7 +173,7 @@ def _add(
         add_metadata(obj, "labels", {tiers.SPACE_LABEL: tenant.name})
         group = obj["apiVersion"].rpartition("/")[0]
         key = group, obj["kind"], metadata.get("namespace", ""), metadata["name"]
-        if objects.setdefault(key, obj) != obj:
+        if not is_same(objects.setdefault(key, obj), obj):
             raise Invalid(f"{obj['kind']} {metadata['name']} is made twice, with other content")
     if len(objects) > BUNDLE_LIMIT:
         raise Invalid(f"the Space would pass the limit of {BUNDLE_LIMIT} objects")

@@ -8,6 +8,9 @@ from typing import Literal, NamedTuple
 from federation.api.meta import Condition, Truth, clip, find_condition, some_of
 from federation.api.tiers import Pin, SpaceCounts, Tier, TierReason, TierStatus
 
+MemberState = Literal["up", "down", "paused", "unknown"]
+"""`paused`: a cordon or `spec.paused` keeps a write from the member."""
+
 
 class Standing(NamedTuple):
     """All that a rollout needs to know of a Space. It follows from stored objects alone."""
@@ -17,11 +20,13 @@ class Standing(NamedTuple):
     state: Literal["ready", "updating", "failing", "pending", "leaving"]
     settled: bool = False
     """Whether it has been ready at its pin."""
-    member: Literal["up", "down", "unknown"] = "up"
+    member: MemberState = "up"
 
 
 Roll = Mapping[Standing, Collection[str]]
 """A tier's Spaces, grouped so that a decision does not have to visit each."""
+
+_LAST = 3
 
 
 def slots(max_concurrent: int | str, total: int) -> int:
@@ -34,9 +39,11 @@ def movers(roll: Roll, wanted: Pin, max_concurrent: int | str, moving: Collectio
     """The outdated Spaces that have a slot. `moving` had one, and their writes may be under way."""
     outdated = {s: names for s, names in roll.items() if s.pin not in (None, wanted) and _stays(s)}
     chosen = {name for name in moving if any(name in names for names in outdated.values())}
-    taken = sum(len(names) for s, names in roll.items() if s.pin == wanted and _holds_slot(s))
-    limit = slots(max_concurrent, count(roll, wanted).total) - taken
+    holders = {s: len(names) for s, names in roll.items() if s.pin == wanted and _holds_slot(s)}
+    total = slots(max_concurrent, count(roll, wanted).total)
     for turn in sorted(set(map(_turn, outdated))):
+        # A revision that was never written has harmed nothing, so that Space blocks only the last.
+        limit = total - sum(n for s, n in holders.items() if s.member != "paused" or turn == _LAST)
         if len(chosen) >= limit:
             break
         groups = (names for standing, names in outdated.items() if _turn(standing) == turn)
@@ -51,14 +58,14 @@ def _stays(standing: Standing) -> bool:
 
 def _holds_slot(standing: Standing) -> bool:
     """A member's trouble says nothing of a revision, unless it began with that revision."""
-    excused = standing.member == "unknown" or (standing.member == "down" and standing.settled)
+    excused = standing.member == "unknown" or (standing.member != "up" and standing.settled)
     return standing.state in ("updating", "failing") and not excused
 
 
 def _turn(standing: Standing) -> int:
     """Those that the last revision left unready go first. Those that would only block go last."""
     if standing.member != "up":
-        return 3
+        return _LAST
     if not standing.settled:
         return 0
     return 2 if standing.state == "failing" else 1

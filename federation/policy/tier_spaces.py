@@ -1,7 +1,7 @@
 """Who has access to a Space, and what a Space reports of its bundle."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,7 +11,7 @@ from federation.api.meta import Condition, Metadata, find_condition
 from federation.api.reasons import Code, Reason
 from federation.api.tiers import Grant, Pin, Record, Space, SpaceNamespace, SpaceStatus, TierReason
 from federation.policy.tier_revisions import tier_hash
-from federation.policy.tier_rollout import Finding, Standing
+from federation.policy.tier_rollout import Finding, MemberState, Standing
 
 
 class Bundle(NamedTuple):
@@ -42,11 +42,13 @@ class Bundle(NamedTuple):
         return refused or self.member_state == "unknown"
 
     @property
-    def member_state(self) -> Literal["up", "down", "unknown"]:
+    def member_state(self) -> MemberState:
         found = self.current("Ready")
         if found and found.reason == Reason.CLUSTER_NOT_FOUND:
             return "unknown"
-        return "down" if found and found.reason in (Code.CLUSTER_NOT_READY, Code.PAUSED) else "up"
+        if found and found.reason == Code.PAUSED:
+            return "paused"
+        return "down" if found and found.reason == Code.CLUSTER_NOT_READY else "up"
 
 
 class Problem(NamedTuple):
@@ -120,11 +122,13 @@ def next_record(
     )
 
 
-def standing(space: Space, bundle: Bundle | None) -> Standing:
+def standing(space: Space, bundle: Bundle | None, *, cordoned: bool = False) -> Standing:
     pin = pinned(space, bundle)
     pin = pin if pin and pin.tier == space.spec.tier_name else None
     settled = bool(pin and bears(space, pin))
     found = Standing(pin, "updating", settled, bundle.member_state if bundle else "up")
+    if cordoned and found.member == "up":
+        found = found._replace(member="down")  # Its bundle shows a cordon only once a write is due.
     said = find_condition(space.status.conditions, "Ready")
     reason = said.reason if said and said.observed_generation == space.metadata.generation else ""
     if space.metadata.deleting:

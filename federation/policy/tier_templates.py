@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
 from federation.api import tiers
 from federation.api.meta import Invalid, Json, Value, parse
 from federation.api.tiers import PARAMETER_NAME, RevisionSpec
+from federation.policy.equality import decode_as_stored
 from federation.policy.substitution import substituted
 
 _TYPED = rf"\$\{{\{{(?P<typed>{PARAMETER_NAME})\}}\}}"
@@ -23,9 +22,6 @@ _OPTIONAL = "kubefed.io/optional"
 _KUBESAW = re.compile(
     r"\Atoolchain\.dev\.openshift\.com/(space|tier|type|feature|optional-resource)\Z"
 )
-
-# The host stores 1.0 as 1, and what is stored is compared with what is rendered.
-_decode = msgspec.json.Decoder(float_hook=lambda text: _whole(float(text))).decode
 
 
 class _Declared(Value, frozen=True):
@@ -156,17 +152,11 @@ def _is_name(name: str) -> bool:
     return 0 < len(name) <= 253 and name not in (".", "..") and not {"/", "%"} & set(name)
 
 
-def _whole(number: float) -> float:
-    if abs(number) == float("inf"):
-        raise ValueError
-    return int(number) if number.is_integer() and abs(number) < 2**63 else number
-
-
 def _typed(match: re.Match[str], value: str) -> Any:
     """As in OpenShift, a value that is not JSON stays text."""
     if match[0] != match.string:
         raise Invalid(f"{match[0]} must be the whole string")
     try:
-        return _decode(value)
+        return decode_as_stored(value)  # What is stored is compared with what is rendered.
     except (ValueError, RecursionError):
         return value

@@ -207,6 +207,40 @@ async def test_faults_4_5_a_bad_revision_stops_survives_a_restart_and_is_healed_
     await world.stays_quiet(4)
 
 
+async def test_a_space_on_a_cordoned_member_goes_last_and_blocks_no_other(world, platform):
+    template = dev(settings(motd="${MOTD}"), MOTD="one")
+    await platform.publish(tier_spec(), dev=template)
+    first, second = await platform.space("a", "m1"), await platform.space("b", "m2")
+    await platform.counts(current=2)
+    await world.member("m1").annotate("paused", "true")
+    await world.quiet()
+    await platform.tier.edit(parameters=parameters(MOTD="two"))
+    await first.bundle.says("False", "Paused")
+    await platform.counts(current=1, updating=1)
+    moved = [call.path for call in world.host.proxy.writes if b'"templates"' in call.body]
+    assert list(dict.fromkeys(moved)) == [second.bundle.path, first.bundle.path]
+
+    # Now both are cordoned, and the one whose cordon ends first does not have the slot.
+    await world.member("m2").annotate("paused", "true")
+    await platform.tier.edit(parameters=parameters(MOTD="three"))
+    await first.bundle.until(lambda bundle: "three" in str(bundle["spec"]))
+    await world.member("m2").annotate("paused", None)
+    await world.m2(CONFIG_MAP, "settings", second.dev).until(lambda c: c["data"]["motd"] == "three")
+    await world.member("m1").annotate("paused", None)
+    await platform.counts(current=2)
+
+
+async def test_a_template_edit_from_1_to_true_reaches_the_space(world, platform):
+    def holding(value):
+        return dev(settings() | {"immutable": value})
+
+    await platform.publish(tier_spec(), dev=holding(1))
+    red = await platform.space("red")
+    await red.says("False", "UnableToProvision")
+    await platform.template("dev").edit(**holding(True))
+    await red.bundle.until(lambda bundle: bundle["spec"]["templates"][1]["immutable"] is True)
+
+
 async def test_faults_8_9_11_13_14_spaces_change_tier_and_member_and_are_deleted(world, platform):
     shared = kinds.CLUSTER_ROLE.new(world.namespace, rules=[])
     world.defer(world.m1(kinds.CLUSTER_ROLE, world.namespace).delete)

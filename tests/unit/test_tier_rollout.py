@@ -44,6 +44,7 @@ def test_slots(limit, total, number):
         (Standing(NEXT, "failing", member="down"), set()),
         (Standing(NEXT, "failing", settled=True, member="down"), {"a"}),
         (Standing(NEXT, "failing", member="unknown"), {"a"}),
+        (Standing(NEXT, "updating", member="paused"), {"a"}),
         (Standing(NEXT, "leaving"), {"a"}),
         (Standing(None, "failing"), {"a"}),
         (Standing(BAD, "failing"), {"z"}),
@@ -53,6 +54,13 @@ def test_slots(limit, total, number):
 )
 def test_who_gets_the_one_slot(other, chosen):
     assert movers(roll_of({"a": ready(GOOD), "z": other}), NEXT, 1, ()) == chosen
+
+
+def test_the_end_of_a_cordon_brings_a_revision_to_no_more_spaces_than_there_are_slots():
+    waiting = Standing(GOOD, "ready", settled=True, member="down")
+    assert movers(roll_of({"a": waiting, "b": waiting}), NEXT, 1, ()) == {"a"}
+    held = Standing(NEXT, "updating", member="paused")
+    assert movers(roll_of({"a": held, "b": waiting}), NEXT, 1, ()) == set()
 
 
 def test_a_write_under_way_keeps_its_slot_from_a_better_claim():
@@ -95,7 +103,7 @@ standings = st.builds(
     st.sampled_from([None, GOOD, BAD, NEXT]),
     st.sampled_from(["ready", "updating", "failing", "leaving"]),
     st.booleans(),
-    st.sampled_from(["up", "down", "unknown"]),
+    st.sampled_from(["up", "down", "paused", "unknown"]),
 )
 
 
