@@ -20,6 +20,7 @@ from federation.kube.client import Client
 from federation.kube.documents import Document
 from federation.kube.errors import ApiError, BadCredentials
 from federation.policy import charts, portable
+from federation.policy.autoscaling import AUTOSCALERS, Autoscalers, has_replicas
 
 app = group()
 
@@ -108,12 +109,16 @@ async def _accepted(
     """Those that are to be created. Any refusal comes here, before the first write."""
     unserved, fresh = {federatable.federated for federatable in new_types}, []
     for target, obj in wanted:
-        if not await client.find(target.path):
+        if not (found := await client.find(target.path)):
             fresh.append((target, obj))
             if target.kind not in unserved:
                 await client.create(target.kind.path(target.namespace), obj, dryRun="All")
         elif pass_existing:
             print(f"{target} exists, and stays as it is")
+            if obj["spec"].get("retainReplicas") and not found.get("spec", {}).get(
+                "retainReplicas"
+            ):
+                warn(f"{target} undoes its autoscaler's work; set its spec.retainReplicas")
         else:
             raise Failure(f"{target} exists; edit it, or apply the output of -o yaml")
     return fresh
@@ -124,7 +129,8 @@ def _is_ours(api_group: str) -> bool:
 
 
 def _convert(found: list[Document], namespace: str) -> list[Json]:
-    unscoped, converted = charts.cluster_scoped([document.value for document in found]), []
+    objects, converted = [document.value for document in found], []
+    unscoped, autoscalers = charts.cluster_scoped(objects), Autoscalers(objects, namespace)
     for document in found:
         obj = document.value
         api_group, name = portable.type_of(obj)
@@ -137,13 +143,39 @@ def _convert(found: list[Document], namespace: str) -> list[Json]:
             converted.append(portable.federated(obj, FederatableType(target).federated, home))
         except Invalid as error:
             raise document.error(str(error), ".metadata.name") from None
+        _leave_replicas(converted[-1], obj, autoscalers)
         if (
             target == kinds.SERVICE
             and not portable.is_live(obj)
             and obj.get("spec") != portable.portable(obj).get("spec")
         ):
             warn(str(document.error("left out, for members to choose: addresses and node ports")))
+    for warning in autoscalers.strays():
+        warn(warning)
     return converted
+
+
+def _leave_replicas(federated: Json, obj: Json, autoscalers: Autoscalers) -> None:
+    if scaler := autoscalers.of(obj):
+        federated["spec"]["retainReplicas"] = True
+        warn(f"{scaler} scales {obj['kind']} {obj['metadata']['name']}, so it gets retainReplicas")
+
+
+async def _autoscalers(client: Client, catalog: Catalog, objects: list[Json]) -> Autoscalers:
+    """Those beside the workloads, named or not, since they are often federated one by one."""
+    namespaces = {obj["metadata"].get("namespace", "") for obj in objects if has_replicas(obj)}
+    found = []
+    for kind in map(kind_of, catalog.preferred()):
+        for namespace in sorted(namespaces - {""}) if kind.group_kind in AUTOSCALERS else ():
+            try:
+                items = await client.items(kind.path(namespace))
+                found += [{"apiVersion": kind.api_version, "kind": kind.kind} | i for i in items]
+            except ApiError as error:
+                warn(
+                    f"cannot list {kind.name} in {namespace} ({error.reason}); "
+                    "set retainReplicas yourself on what they scale"
+                )
+    return Autoscalers(found)
 
 
 def _bundle(host: HostFlags, found: list[Document], name: str, namespace: str) -> list[Json]:
@@ -214,10 +246,15 @@ async def _plan(
         usual = [FederatableType(kind) for kind, _ in objects]
         configs = {t.target.name: t.config for t in usual if t.federated in served}
     wanted, new_types = {}, []
+    given = [obj for _, obj in objects]
+    autoscalers = await _autoscalers(client, catalog, given)
+    for warning in Autoscalers(given).strays():
+        warn(warning)
     for kind, obj in objects:
         if kind.name not in configs:
             new_types.append(plan_type(catalog, configs, kind.name, Choices()))
         federated = configs[kind.name].federated_type
         made = portable.federated(obj, federated, obj["metadata"].get("namespace", ""))
+        _leave_replicas(made, obj, autoscalers)
         wanted[Target.of(federated, made)] = made
     return list(wanted.items()), new_types

@@ -8,7 +8,9 @@ from federation.api import kinds
 from federation.api.meta import Invalid, Json
 from federation.api.names import KEEP, READINESS, RECREATE, WAVE
 from federation.api.typeconfig import DEFAULT_TYPES
+from federation.policy.autoscaling import Autoscalers
 from federation.policy.bundle import check_size
+from federation.policy.equality import is_same
 from federation.policy.portable import check_name, everywhere, is_live, portable, type_of
 
 _HOOK = "helm.sh/hook"
@@ -81,6 +83,7 @@ def bundled(objects: Sequence[Json], called: str, namespace: str, system: str) -
         raise Invalid("only test and delete hooks were given, so the bundle would be empty")
     _order_hooks(templates, warnings)
     _mark_kept(templates)
+    _leave_replicas(templates, warnings)
     used = {template["metadata"].get("namespace", "") for template in templates} - {""}
     own = home or (min(used) if len(used) == 1 else namespace)
     outside = [_label(t) for t in templates if t["metadata"].get("namespace") != own]
@@ -137,7 +140,7 @@ def _templates(objects: Sequence[Json], namespace: str, warnings: list[str]) -> 
         else:
             metadata.setdefault("namespace", namespace)
         key = (*type_of(obj), metadata.get("namespace", ""), metadata["name"])
-        if templates.setdefault(key, template) != template:
+        if not is_same(templates.setdefault(key, template), template):
             raise BadObject(index, f"a second, different {_label(obj)}; a bundle holds it once")
     return list(templates.values())
 
@@ -170,6 +173,19 @@ def _weight(template: Json) -> int:
         return int(_annotations(template).get(f"{_HOOK}-weight") or 0)
     except ValueError:
         return 0  # As Helm reads it.
+
+
+def _leave_replicas(templates: list[Json], warnings: list[str]) -> None:
+    """`retainReplicas` would also reach the bundle's other workloads, so the field goes."""
+    autoscalers = Autoscalers(templates)
+    warnings += autoscalers.strays()
+    for template in templates:
+        if not (scaler := autoscalers.of(template)):
+            continue
+        # An HPA leaves a workload at 0 alone. Without the field it would start on every member.
+        if template["spec"]["replicas"] != 0 or not scaler.startswith("HorizontalPodAutoscaler"):
+            del template["spec"]["replicas"]
+            warnings.append(f"{scaler} scales {_label(template)}, so its replicas are left out")
 
 
 def _mark_kept(templates: list[Json]) -> None:

@@ -12,9 +12,24 @@ from federation.kube.client import Client
 from federation.kube.kubeconfig import Access, Server, User
 from hack.tools.proxy import refuse
 from tests.support import objects
+from tests.support.autoscalers import HPA, autoscaler
 from tests.support.objects import CLAIM, VOLUME, data, federated, job, service, workload
 
 GIZMO = kinds.define("commands.example.com/v1", "Gizmo")
+
+
+async def test_a_live_workload_is_left_to_the_autoscaler_beside_it(bare):
+    for name in ("web", "fixed"):
+        await bare.host(kinds.DEPLOYMENT, name).create(**workload(app=name, replicas=0))
+    await bare.host(HPA, "scaler").create(spec=autoscaler()["spec"])
+    earlier = await bare.federate(kinds.DEPLOYMENT, "web", workload(replicas=2))
+    result = await bare.command("federate", "ns", bare.namespace, "-c", "-s=hpa", "--dry-run")
+    assert "web undoes its autoscaler's work" in result.err
+    await earlier.delete()
+    result = await bare.command("federate", "deploy/web", "deploy/fixed", "-n", bare.namespace)
+    assert result.code == 0 and "HorizontalPodAutoscaler scaler scales Deployment web" in result.err
+    made = [await bare.host(earlier.kind, name).get() for name in ("web", "fixed")]
+    assert [obj["spec"].get("retainReplicas") for obj in made] == [True, None]
 
 
 async def test_a_live_namespace_becomes_objects_that_members_accept(bare):

@@ -17,7 +17,8 @@ from federation.cli.main import app
 from federation.kube import documents
 from federation.policy import charts
 from federation.policy.portable import portable
-from tests.support.objects import CLAIM, VOLUME, job, service
+from tests.support.autoscalers import autoscaler
+from tests.support.objects import CLAIM, STATEFUL_SET, VOLUME, job, service
 from tests.support.strategies import json_values
 
 PLAIN = """\
@@ -148,6 +149,64 @@ def test_a_written_node_port_is_dropped_with_a_warning_but_stays_in_a_bundle():
 def hook(kind, name, hooks, weight=None, **fields):
     annotations = {"helm.sh/hook": hooks} | ({"helm.sh/hook-weight": weight} if weight else {})
     return kind.new(name, **fields) | {"metadata": {"name": name, "annotations": annotations}}
+
+
+KEDA = kinds.define("keda.sh/v1alpha1", "ScaledObject")
+WEB = kinds.DEPLOYMENT.new("web", spec={"replicas": 3})
+
+
+def scaled_object(**target):
+    return KEDA.new("scaler", spec={"scaleTargetRef": {"name": "web"} | target})
+
+
+@pytest.mark.parametrize(
+    ("scaled", "scaler", "left"),
+    [
+        (WEB, autoscaler(), True),
+        (WEB, autoscaler(apiVersion=None), True),
+        (WEB, autoscaler("shop"), True),
+        (WEB, scaled_object(), True),
+        (WEB | {"spec": {"replicas": 0}}, scaled_object(), True),
+        (WEB | {"kind": "StatefulSet"}, autoscaler(kind="StatefulSet"), True),
+        (WEB | {"kind": "StatefulSet"}, scaled_object(kind="StatefulSet"), True),
+        (WEB | {"apiVersion": "a.io/v1"}, autoscaler(apiVersion="a.io/v2"), True),
+        (WEB | {"apiVersion": "a.io/v1"}, autoscaler(), False),
+        (WEB | {"kind": "StatefulSet"}, scaled_object(), False),
+        (WEB, autoscaler("other"), False),
+        (WEB, autoscaler(name="other"), False),
+        (WEB, autoscaler(name=["web"], kind={}), False),
+        (WEB, autoscaler() | {"apiVersion": "a.io/v1"}, False),
+    ],
+)
+def test_the_replicas_of_an_autoscaled_workload_and_no_other_are_left_to_it(scaled, scaler, left):
+    source = [scaled, STATEFUL_SET.new("db", spec={"replicas": 2}), scaler]
+    web, db, _ = (obj["spec"] for obj in printed(source, "-n=shop"))
+    assert (web.get("retainReplicas", False), web["template"]["spec"]) == (left, scaled["spec"])
+    assert "retainReplicas" not in db
+    bundle = printed(source, "-n=shop", "--bundle=shop")[0]["spec"]
+    specs = [template["spec"] for template in bundle["templates"][:2]]
+    assert specs == [{} if left else scaled["spec"], {"replicas": 2}]
+    assert "retainReplicas" not in bundle
+    for flags in ((), ("--bundle=shop",)):
+        words = f"{scaler['kind']} scaler scales {scaled['kind']} web, so"
+        assert (words in run(source, "-n=shop", *flags).stderr) == left
+
+
+@pytest.mark.parametrize("flags", [(), ("--bundle=shop",)])
+def test_an_autoscaler_without_its_workload_gets_a_warning(flags):
+    assert "scales Deployment web; where that is federated" in run([autoscaler()], *flags).stderr
+    assert "scales" not in run([autoscaler(), WEB | {"spec": {}}], *flags).stderr
+
+
+def test_a_workload_that_is_turned_off_under_its_hpa_stays_off_in_a_bundle():
+    (bundle,) = printed([WEB | {"spec": {"replicas": 0}}, autoscaler()], "--bundle=shop")
+    assert bundle["spec"]["templates"][0]["spec"] == {"replicas": 0}
+
+
+@pytest.mark.parametrize(("one", "other", "code"), [(1, True, 1), ([0], [False], 1), (1, 1.0, 0)])
+def test_a_repeated_object_must_be_the_same_json(one, other, code):
+    source = [kinds.DEPLOYMENT.new("web", spec={"value": value}) for value in (one, other)]
+    assert run(source, "--bundle=shop").exit_code == code
 
 
 def test_hooks_become_waves_in_the_order_that_helm_runs_them():
