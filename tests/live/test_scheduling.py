@@ -135,3 +135,19 @@ async def test_only_the_members_of_the_namespace_get_replicas(world):
     assert "'in' is not one of" in condition(found, "Scheduled")["message"]
     await world.remove(world.fns)
     await preference.says("False", "NoCandidates", "Scheduled")
+
+
+async def test_a_member_that_is_cordoned_and_lost_keeps_the_count_that_it_was_told(world):
+    f = await world.federate(DEPLOYMENT, "web", workload(replicas=2))
+    await f.ready()
+    await world.member("m1").annotate("paused", "true")
+    await world.lose(world.m1)
+    await world.restart()
+    preference = await prefer(world, totalReplicas=3, rebalance=True)
+    assert shares(await preference.says("True", "Succeeded", "Scheduled")) == {"m1": 2, "m2": 1}
+
+    # With this option a namespace's selector counts even beside a list of names.
+    selector = {"clusterSelector": {"matchLabels": {"region": "us"}}}
+    await world.fns.edit(placement=on("m1", "m2") | selector)
+    await preference.edit(intersectWithClusterSelector=True)
+    await preference.until(lambda found: shares(found) == {"m2": 3})
