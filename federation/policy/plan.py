@@ -75,7 +75,8 @@ class _Planner:
         has_copies = not (self._misnamed or self._only_places)
         self._holders = around.holders.intersection(around.members) if has_copies else frozenset()
         self._stock = subject.stock(obj)
-        self._schedule = replicas.schedule_of(obj.metadata)
+        self._schedule = schedule = replicas.schedule_of(obj.metadata)
+        self._scheduled = schedule.replicas if isinstance(schedule, replicas.Schedule) else {}
         self._shared: dict[object, Order] = {}
 
     def plan(self) -> Plan:
@@ -179,9 +180,7 @@ class _Planner:
         own_then, _, outer_then = ((entry and entry.placed_by) or placed_by).partition(".")
         own_now, _, outer_now = placed_by.partition(".")
         left_out = False
-        if not (
-            isinstance(self._schedule, replicas.Schedule) and member in self._schedule.replicas
-        ):
+        if member not in self._scheduled:
             with suppress(Invalid):  # A schedule stands in for it, so nothing has checked it.
                 left_out = not placed_on(placement, {member: self._around.members[member]})
         if left_out and (placement.clusters is not None or own_then != own_now):
@@ -222,8 +221,7 @@ class _Planner:
         except Invalid as error:
             trouble = Trouble(code, str(error), True)
             return lambda _: trouble
-        scheduled = self._schedule.replicas if isinstance(self._schedule, replicas.Schedule) else {}
-        return Renderer(contents, spec, scheduled).copies_for
+        return Renderer(contents, spec, self._scheduled).copies_for
 
     def _order(self, blank: Order, member: Member, rendering: Rendering) -> Order:
         copies = rendering(member)

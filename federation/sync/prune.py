@@ -66,7 +66,7 @@ class Prune:
         return _AWAITS_CLAIM
 
     async def confirmed(self) -> tuple[HostView, Member]:
-        """A recent view of the host, and the member in it, that give the order being carried out."""
+        """A recent view of the host, and the member in it, that give this very order."""
         if self._confirmed is None or time.monotonic() > self._confirmed_at + _VIEW_SECONDS:
             began = time.monotonic()
             self._confirmed, self._confirmed_at = await self._confirm(), began
