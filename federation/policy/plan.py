@@ -228,7 +228,7 @@ class _Planner:
         if isinstance(copies, Trouble):
             return replace(blank, failure=copies, pending=self._named)
         # Members that get the same copies share one order, and so its memory.
-        if (order := self._shared.get(key := (copies, blank.goal))) is None:
+        if (order := self._shared.get(key := (copies, blank.goal, blank.keeps_data))) is None:
             wanted = {copy.ref for copy in copies}
             unwanted = {ref: wave for ref, wave in self._stock.items() if ref not in wanted}
             order = self._shared[key] = replace(blank, copies=copies, unwanted=unwanted)

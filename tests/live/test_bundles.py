@@ -7,6 +7,8 @@ from federation.api.kinds import BUNDLE, CONFIG_MAP, DEPLOYMENT, JOB, NAMESPACE,
 from hack.tools.proxy import Gate
 from tests.support import objects
 from tests.support.objects import (
+    GRANT,
+    ROLE_BINDING,
     codes,
     condition,
     data,
@@ -16,18 +18,11 @@ from tests.support.objects import (
     on,
     override,
     says,
+    template,
     uid,
     workload,
 )
 from tests.support.world import SYSTEM, until
-
-ROLE_BINDING = kinds.define("rbac.authorization.k8s.io/v1", "RoleBinding")
-
-
-def template(kind, name, namespace="", fields=None, **annotations):
-    obj = kind.new(name, namespace, **fields or {})
-    obj["metadata"]["annotations"] = {f"kubefed.io/{k}": v for k, v in annotations.items()}
-    return obj
 
 
 def touched(site, method):
@@ -125,9 +120,6 @@ async def test_what_leaves_the_list_is_pruned_from_the_inventory_on_every_member
             == ["new", "stays"]
         )
     )
-
-
-GRANT = {"roleRef": {"apiGroup": ROLE_BINDING.group, "kind": "ClusterRole", "name": "view"}}
 
 
 async def test_an_edit_writes_only_what_changed_and_overrides_name_their_target(world):

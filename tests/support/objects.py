@@ -11,6 +11,8 @@ VOLUME = kinds.define("v1", "PersistentVolume", namespaced=False)
 BUDGET = kinds.define("policy/v1", "PodDisruptionBudget")
 LEASE = kinds.define("coordination.k8s.io/v1", "Lease")
 EVENT = kinds.define("v1", "Event")
+ROLE_BINDING = kinds.define("rbac.authorization.k8s.io/v1", "RoleBinding")
+GRANT = {"roleRef": {"apiGroup": ROLE_BINDING.group, "kind": "ClusterRole", "name": "view"}}
 
 
 def federated(kind):
@@ -33,6 +35,17 @@ def data(**values):
 def annotated(template, **annotations):
     ours = {f"kubefed.io/{key}": value for key, value in annotations.items()}
     return template | {"metadata": {"annotations": ours}}
+
+
+def template(kind, name, namespace="", fields=None, **annotations):
+    obj = kind.new(name, namespace, **fields or {})
+    obj["metadata"]["annotations"] = {f"kubefed.io/{k}": v for k, v in annotations.items()}
+    return obj
+
+
+def claim():
+    resources = {"requests": {"storage": "1Gi"}}
+    return {"spec": {"accessModes": ["ReadWriteOnce"], "resources": resources}}
 
 
 def pod(image="app:1", **spec):
@@ -98,6 +111,10 @@ def is_ready(obj):
 
 def label_of(obj):
     return obj["metadata"].get("labels", {}).get("kubefed.io/managed")
+
+
+def owner_of(obj):
+    return obj["metadata"].get("annotations", {}).get("kubefed.io/owner", "").rpartition("/")[2]
 
 
 def uid(obj):

@@ -310,6 +310,11 @@ class World:
             and not ("/kubefedclusters/" in call.path and call.path.endswith("/status"))
         ]
 
+    def deletes(self):
+        """The names of what the controller has asked members to delete."""
+        calls = (call for at, call in self.writes() if at != "host" and call.method == "DELETE")
+        return sorted({call.path.rpartition("/")[2] for call in calls})
+
     async def checks(self, count=4, site=None):
         """Let the controller run for that many health checks of a member."""
         calls = (site or self.m1).proxy.calls
