@@ -194,12 +194,20 @@ class _Planner:
         return {ref: self._stock.get(ref, 0) for ref in sorted(self._subject.named(self._obj))}
 
     def _held(self, problem: Trouble) -> Plan:
-        # Where it is wanted cannot be known, unless no namespace places it at all.
-        pending = {} if problem.code == Code.NAMESPACE_NOT_FEDERATED else self._named
-        orders = self._removals(
-            self._holders, lambda _, order: replace(order, hold=problem, pending=pending)
-        )
+        orders = self._removals(self._holders, lambda _, order: replace(order, hold=problem))
+        # Where it is wanted cannot be known, so it may be wherever its namespace allows.
+        for name in self._allowed_by_namespace() & orders.keys():
+            orders[name] = replace(orders[name], pending=self._named)
         return Plan(self._meta.generation, orders, problem=problem)
+
+    def _allowed_by_namespace(self) -> frozenset[str]:
+        namespace, members = self._around.namespace, self._around.members
+        if isinstance(namespace, Placement):
+            with suppress(Invalid):
+                return placed_on(namespace, members)
+        elif namespace and namespace.code == Code.NAMESPACE_NOT_FEDERATED:
+            return frozenset()
+        return frozenset(members)
 
     def _removals(
         self, names: Iterable[str], adjust: Callable[[Metadata, Order], Order]

@@ -54,11 +54,14 @@ def next_removal(
     `inherited` says that another object owned it before. `wait` delays a removal, but no handover.
     A `protected` Namespace is never ours to delete. A `sheltering` one holds something that stays.
     """
-    if live is None or not live.managed or rival:
+    if live is None or not live.managed:
         return Fate.GONE
+    is_retained = order.keeps_data and ref.kind in DATA
+    if rival:  # Retained data stays in the inventory, so that its other owner sees the claim.
+        return Fate.STAY if is_retained else Fate.GONE
     if order.awaits(ref, live.created) or (inherited and ref in order.pending):
         return Fate.STAY if order.selected or not order.hold else order.hold
-    if order.keeps_data and ref.kind in DATA and not (heir and not order.hold):
+    if is_retained and not (heir and not order.hold):
         return Fate.STAY
     if live.deleting and not protected:
         return Fate.UNBLOCK if live.finalizers and not order.hold else BEING_DELETED

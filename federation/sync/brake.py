@@ -38,8 +38,9 @@ class Brake:
         self._engine, self._host = engine, engine.host
         self._pending: dict[Cause, set[tuple[Ref, str]]] = {}
         self._causes: dict[tuple[Ref, str], Cause] = {}
-        self._uncounted: set[Cause] = set()
-        self._held: set[Cause] = set()
+        self._uncounted: dict[Cause, set[tuple[Ref, str]]] = {}
+        self._held: dict[Cause, set[tuple[Ref, str]]] = {}
+        """The removals of the held change that are still pending. With none, it was undone."""
         self._approved: dict[Cause, str] = {}
         self._marked: set[Cause] = set()
         self._approved_labels: dict[str, Mapping[str, str]] = {}
@@ -75,21 +76,22 @@ class Brake:
             self._pending[before].remove(key)
             if not self._pending[before]:
                 del self._pending[before]
-                self._held.discard(before)
+            for removals in (self._held, self._uncounted):
+                removals.get(before, set()).discard(key)
         if cause:
             self._causes[key] = cause
             self._pending.setdefault(cause, set()).add(key)
-            self._uncounted.add(cause)
+            self._uncounted.setdefault(cause, set()).add(key)
             self._approved.pop(cause, None)  # It may be another change than the one approved.
 
     def holds(self, cause: Cause) -> Trouble | None:
         limit, mark = self._limit(cause), self._cached_mark(cause)
         if cause in self._uncounted and self._engine.is_planned:
-            self._uncounted.remove(cause)
-            if self._count(cause) > limit:
-                self._held.add(cause)
+            removals, is_resumed = self._uncounted.pop(cause), mark and cause not in self._held
+            if is_resumed or self._count(cause) > limit:
+                self._held.setdefault(cause, set()).update(removals)
         is_joint = self._is_joint(cause, mark)
-        if cause in self._approved or not (mark or cause in self._held):
+        if cause in self._approved or not (is_joint or self._held.get(cause)):
             return None
         if cause not in self._marked:
             self._marked.add(cause)
@@ -145,18 +147,20 @@ class Brake:
             return None
         if meta and mark.endswith(change) and self._is_joint(cause, mark):
             return await self._review_joint(cause, path, meta)
+        self.holds(cause)
         count = self._count(cause)
         is_approved = bool(held) and approved == held
-        stands = (held or cause in self._held) and not is_approved and self._costs_any(cause, count)
+        stands = self._held.get(cause) and not is_approved and self._costs_any(cause, count)
         if meta is None or (count <= self._limit(cause) and not stands):
             self._marked.discard(cause)
-            self._held.discard(cause)
+            self._held.pop(cause, None)
             self._approved.pop(cause, None)
             self._revisit(cause)
             return await self._mark(path, meta, None) if meta and mark else None
         if self._approved.get(cause) == change:
             return None
-        self._held.add(cause)
+        if not self._held.get(cause):  # What remains is too much by itself.
+            self._held[cause] = set(self._pending[cause])
         self._approved.pop(cause, None)
         if not held.endswith(change):
             copies = f"{count}{_JOINT if self._is_shared(cause) else ' copies'}"
@@ -194,7 +198,7 @@ class Brake:
         if count := self._count(cause):
             log.info("removals approved", cause=str(cause), copies=count)
         self._approved[cause] = change
-        self._held.discard(cause)
+        self._held.pop(cause, None)
         self._revisit(cause)
 
     async def _mark(

@@ -26,7 +26,7 @@ from federation.policy.status import Outcome
 from federation.sync.brake import Brake
 from federation.sync.claims import ClaimIndex
 from federation.sync.host import Host
-from federation.sync.host_view import HostView, Named
+from federation.sync.host_view import HostView, SystemBundles
 from federation.sync.lane import Lane
 from federation.sync.owner import Owner, Source
 from federation.sync.reporter import Reporter
@@ -60,7 +60,7 @@ class Engine:
         self._placers: set[Mirror[Any]] = set()
         self._by_namespace: defaultdict[str, set[Ref]] = defaultdict(set)
         self._claims = ClaimIndex()
-        self._system_bundles: dict[str, Named] = {}
+        self._system_bundles = SystemBundles()
 
     async def run(self) -> NoReturn:
         self._expose_metrics()
@@ -95,12 +95,22 @@ class Engine:
             found.add(ref)
         return found
 
-    def view(self) -> HostView:
+    def bundles_inside(self, namespace: str) -> Iterable[Ref]:
+        """This replica's bundles that have copies in that namespace, wherever they are."""
+        return self._claims.bundles_inside(namespace)
+
+    def view(self, since: float) -> HostView:
+        """Live reads of the host, none of them begun before that monotonic time."""
+
         def cached(ref: Ref) -> Federated | None:
             return self.owners[ref].obj if ref in self.owners else None
 
         return HostView(
-            self.host.fresh, self.plane, cached=cached, system_bundles=self._system_bundles
+            self.host.fresh,
+            self.plane,
+            cached=cached,
+            system_bundles=self._system_bundles,
+            since=since,
         )
 
     def add_source(self, kind: str, source: Source, target: Target | None) -> None:

@@ -4,8 +4,11 @@ The host's watches are not in step with each other, and a replica watches only i
 A view reads each thing once, so it is made for one short piece of work and then dropped.
 """
 
+import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
@@ -40,6 +43,16 @@ class Named(NamedTuple):
     names: frozenset[str]
 
 
+@dataclass
+class SystemBundles:
+    """What views share of the system namespace's bundles, since every removal asks all of them."""
+
+    named: dict[str, Named] = field(default_factory=dict)
+    """By uid."""
+    listed: list[Json] = field(default_factory=list)
+    listed_at: float = -math.inf
+
+
 class HostView:
     def __init__(
         self,
@@ -48,16 +61,17 @@ class HostView:
         *,
         given: Mapping[Ref, Federated] | None = None,
         cached: Callable[[Ref], Federated | None] = lambda owner: None,
-        system_bundles: dict[str, Named] | None = None,
+        system_bundles: SystemBundles | None = None,
+        since: float = 0,
     ) -> None:
         """`given` objects count in place of the host's.
 
-        `cached` objects spare a read where a list shows that they are current. `system_bundles`
-        does so too: it is kept between views, by uid, since every removal asks all of them.
+        `cached` objects spare a read where a list shows that they are current. A list of the
+        `system_bundles` serves if it began after `since`, on the monotonic clock.
         """
         self.plane, self._reader, self._given = plane, reader, given or {}
         self._cached = cached
-        self._system_bundles = {} if system_bundles is None else system_bundles
+        self._system, self._since = system_bundles or SystemBundles(), since
         self._other_bundles: dict[str, Named] = {}
         self._objects: dict[Ref, Federated | None] = dict(self._given)
         self._lists: dict[str, list[Json]] = {}
@@ -221,17 +235,26 @@ class HostView:
             with suppress(NotFound):  # The host lacks the CRD.
                 listed = await self._reader.list_metadata(path)
             self._lists[path] = listed
-            if kind == kinds.BUNDLE and namespace == self.plane.system_namespace:
-                for uid in self._system_bundles.keys() - {metadata["uid"] for metadata in listed}:
-                    del self._system_bundles[uid]
         return self._lists[path]
+
+    async def _list_system(self) -> list[Json]:
+        system, began = self._system, time.monotonic()
+        if system.listed_at < self._since:
+            listed = await self._list(kinds.BUNDLE, self.plane.system_namespace)
+            if began > system.listed_at:
+                system.listed, system.listed_at = listed, began
+                for uid in system.named.keys() - {metadata["uid"] for metadata in listed}:
+                    del system.named[uid]
+        return system.listed
 
     async def _bundles(self, namespace: str) -> AsyncIterator[tuple[Ref, Named, str]]:
         """Each bundle there, with what its spec names and the text of its inventory."""
         for owner, obj in self._given.items():
             if owner.kind == _BUNDLE and namespace in ("", owner.namespace):
                 yield owner, self._named_by(obj), obj.metadata.annotations.get(INVENTORY, "")
-        for metadata in await self._list(kinds.BUNDLE, namespace):
+        is_system = namespace == self.plane.system_namespace
+        listing = self._list_system() if is_system else self._list(kinds.BUNDLE, namespace)
+        for metadata in await listing:
             owner = Ref(_BUNDLE, metadata["namespace"], metadata["name"])
             if owner not in self._given and (named := await self._named(owner, metadata)):
                 yield owner, named, (metadata.get("annotations") or {}).get(INVENTORY, "")
@@ -239,7 +262,7 @@ class HostView:
     async def _named(self, owner: Ref, metadata: Json) -> Named | None:
         uid, generation = metadata["uid"], metadata["generation"]
         is_system = owner.namespace == self.plane.system_namespace
-        known = self._system_bundles if is_system else self._other_bundles
+        known = self._system.named if is_system else self._other_bundles
         if (named := known.get(uid)) and named.generation >= generation:
             return named
         obj = self._cached(owner)

@@ -224,7 +224,7 @@ class Lane:
         if await self.host.is_uninstalling(source.kind) or self.member.cordoned:
             self._spared[owner] = time.monotonic() + self.grace
             return
-        view = self.engine.view()
+        view = self.engine.view(time.monotonic())
         for ref in self.held_for(owner):
             copies = self.copies.get(ref.kind)
             live = copies.cached(ref) if copies else None

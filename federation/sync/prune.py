@@ -43,7 +43,8 @@ class Prune:
             is_blocked = bool(troubles) and not order.release
             for ref in refs:
                 removal, live = removals[ref], removals[ref].copies.cached(ref)
-                is_in_the_way = bool(live and needed.intersection(live.allocated))
+                is_ours = bool(live and live.managed and not removal.rival_of(live))
+                is_in_the_way = is_ours and bool(live and needed.intersection(live.allocated))
                 waits = is_blocked and ref.kind not in waves.GRANTS and not is_in_the_way
                 if waits and not removal.may_have_heir:
                     continue
@@ -77,7 +78,10 @@ class Prune:
 
     async def _confirm(self) -> tuple[HostView, Member]:
         owner, engine = self.owner, self.lane.engine
-        view, member = engine.view(), await owner.source.live_member(self._member)
+        # A bundle's claim window may have just ended. Others can share a list since their order.
+        is_bundle, now = owner.ref.kind == kinds.BUNDLE.group_kind, time.monotonic()
+        view = engine.view(now if is_bundle else max(owner.waiting_since, now - _VIEW_SECONDS))
+        member = await owner.source.live_member(self._member)
         if owner.plan.deleting and await self.lane.host.is_uninstalling(owner.source.kind):
             engine.abandon(owner)
             raise NotYet

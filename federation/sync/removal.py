@@ -16,13 +16,15 @@ from federation.policy.removals import (
     is_reserved,
     next_removal,
 )
+from federation.policy.render import Copy
 from federation.policy.waves import DATA, FOUNDATIONS, holds
 from federation.sync.attempt import CONFLICT_LIMIT, Attempt, NotYet
 
 if TYPE_CHECKING:
     from federation.sync.prune import Prune
 
-_OTHER_SHARDS_SECONDS = 30
+_OTHER_SHARDS_SECONDS = 60
+_DRY_RUN_PATIENCE = 3
 
 
 class Removal(Attempt):
@@ -37,7 +39,9 @@ class Removal(Attempt):
         if live is None or not live.managed or self.rival_of(live) or self.order.hold:
             return False
         if self.lane.host.share.count > 1:
-            self.again_in(_OTHER_SHARDS_SECONDS)  # A claim in another shard sends us no event.
+            # A claim in another shard sends us no event. What the brake holds is too much to poll.
+            if not self.order.cause:
+                self.again_in(_OTHER_SHARDS_SECONDS)
             return True
         return bool(self.lane.engine.claimants(actual) - {self.owner.ref})
 
@@ -109,7 +113,7 @@ class Removal(Attempt):
             inherited=ref in self.memory.inherited,
         )
         fate = decide()
-        if live is None or fate is Fate.GONE or order.hold:
+        if live is None or fate is Fate.GONE or order.hold or self.rival_of(live):
             return fate, None
         if fate is Fate.STAY and ref in order.pending:
             if ref not in self.memory.written:
@@ -130,7 +134,18 @@ class Removal(Attempt):
 
     async def _heir(self, live: Live, *, firm: bool) -> Claim | None:
         view, member = await self._prune.confirmed()
-        accepts = partial(self.copies.accepts, live)
+        setback = self.memory.setbacks.get(self.ref)
+
+        async def accepts(copy: Copy) -> bool:
+            try:
+                return await self.copies.accepts(live, copy)
+            except Conflict:
+                raise
+            except KubeError:  # An heir's template can cause any error, and must not cause a wait.
+                if setback and setback.failures >= _DRY_RUN_PATIENCE:
+                    return False
+                raise
+
         return await view.heir(self.copies.actual(self.ref), live, member, accepts, firm=firm)
 
     async def _is_sheltering(self, live: Live) -> bool:

@@ -52,12 +52,20 @@ class Sharing:
 
     def awaits_create(self) -> Trouble | None:
         """A copy that vanished is its writer's to create, or a `recreate` would lose its edit."""
-        writer = self._attempt.memory.writers.get(self._copy.ref)
-        order = self._order_of(writer) if writer else None
+        attempt, copy = self._attempt, self._copy
+        writer = attempt.memory.writers[copy.ref]
+        order = self._order_of(writer)
         theirs = order.copy_of(self._ref) if order and not order.hold else None
-        if writer and theirs and theirs.ref not in self._memory_of(writer).writers:
-            return _waiting(f"waits for {described(writer)} to write it")
-        return None
+        if theirs is None or tenant_of(writer) != tenant_of(attempt.owner.ref):
+            return None
+        memory = self._memory_of(writer)
+        if theirs.digest in memory.finished:  # A Job that its TTL removed.
+            if not are_equal(theirs, copy):
+                return None
+            attempt.memory.finished[copy.digest] = memory.finished[theirs.digest]
+        elif theirs.ref in memory.writers or theirs.ref in memory.setbacks:
+            return None
+        return _waiting(f"waits for {described(writer)} to write it")
 
     def _order_of(self, writer: Ref) -> Order | None:
         owner = self._attempt.lane.engine.current(writer)

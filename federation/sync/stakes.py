@@ -49,11 +49,15 @@ def _contents(engine: "Engine", member: str, namespaces: set[str]) -> Iterable[R
     system = engine.host.system_namespace
     inside: set[Ref] = set()
     held_open: set[str] = set()
-    for namespace in {system, *namespaces}:
-        for owner in engine.inside(namespace):
-            order = _order(engine, owner, member)
-            if order and not engine.owners[owner].obj.metadata.deleting:
-                inside.update(ref for ref in order.refs if ref.namespace in namespaces)
-                if namespace == system:
-                    held_open.update(ref.namespace for ref in order.wanted)
+    owners = {
+        owner
+        for namespace in namespaces
+        for owner in (*engine.inside(namespace), *engine.bundles_inside(namespace))
+    }
+    for owner in owners:
+        order = _order(engine, owner, member)
+        if order and not engine.owners[owner].obj.metadata.deleting:
+            inside.update(ref for ref in order.refs if ref.namespace in namespaces)
+            if owner.namespace == system:
+                held_open.update(ref.namespace for ref in order.wanted)
     return (ref for ref in inside if ref.namespace not in held_open)

@@ -130,15 +130,16 @@ async def test_a_copy_waits_for_an_heir_behind_a_stage_and_outlives_its_rollback
 
 async def test_a_tenant_inherits_from_a_system_bundle_only_what_it_can_apply_now(world):
     ns = world.namespace
-    names = ("free", "paused", "invalid")
+    names = ("free", "paused", "invalid", "erring")
     admins = await world.bundle(ns, *(template(CONFIG_MAP, name, ns) for name in names))
     await admins.ready()
     free = await world.federate(CONFIG_MAP, "free", data())
     await world.federate(CONFIG_MAP, "paused", data(), paused=True)
     await world.federate(CONFIG_MAP, "invalid", data(**{"bad key": ""}))
+    await world.federate(CONFIG_MAP, "erring", {"binaryData": {"key": "not base64"}})
     await admins.edit(templates=[])
     await admins.ready(), await free.ready()
-    assert world.deletes() == ["invalid", "paused"]
+    assert world.deletes() == ["erring", "invalid", "paused"]
 
 
 async def test_equal_claims_share_a_copy_which_goes_with_the_last(world):

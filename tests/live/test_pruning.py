@@ -122,6 +122,23 @@ async def test_a_hold_stands_when_fewer_copies_remain_also_for_a_lost_member(wor
     await member.until(lambda found: "annotations" not in found["metadata"])
 
 
+async def test_undoing_a_held_change_lets_the_few_copies_go_that_it_brought(world):
+    await world.restart(removalLimit=3)
+    right, typo = ({"clusterSelector": {"matchLabels": {"region": r}}} for r in ("eu", "ue"))
+    handles = [await world.federate(CONFIG_MAP, f"f{n}", placement=right) for n in range(4)]
+    brought = await world.federate(CONFIG_MAP, "brought", placement=typo)
+    for handle in handles:
+        await handle.ready()
+    member = world.member("m1")
+    await member.label(region="ue")
+    await member.until(lambda found: "annotations" in found["metadata"])
+    await brought.ready()
+    await member.label(region="eu")
+    await brought.shows()
+    await member.until(lambda found: "annotations" not in found["metadata"])
+    assert world.deletes() == ["brought"]
+
+
 async def test_the_brake_counts_what_others_own_inside_a_bundles_namespace(world):
     await world.restart(removalLimit=3)
     ns = world.namespace

@@ -52,6 +52,7 @@ REMOVALS = {
     ),
     "data waits for the revision": (VOLUME, {}, {"keeps_data": True}, {}, Fate.STAY),
     "but passes to an heir": (VOLUME, {}, {"keeps_data": True}, {"heir": HEIR}, Fate.HAND_OVER),
+    "or stays claimed": (VOLUME, {}, {"keeps_data": True}, {"rival": bundle("x")}, Fate.STAY),
     "other kinds do not wait": (MAP, {}, {"keeps_data": True}, {}, Fate.DELETE),
 }
 
@@ -148,6 +149,12 @@ def test_a_bad_selector_behind_a_schedule_still_gives_a_plan_under_the_brake(sch
         namespace=Placement(clusters=(NamedCluster(name="m1"),)),
     )
     assert made.orders["m1"].copies and isinstance(made.orders["m2"].cause, Cause)
+
+
+def test_a_broken_object_claims_its_copy_only_where_its_namespace_is_placed():
+    only_m1, holders = Placement(clusters=(NamedCluster(name="m1"),)), frozenset(["m1", "m2"])
+    made = planned(CONFIG_MAP, {"paused": "maybe"}, holders=holders, namespace=only_m1)
+    assert [name for name, order in made.orders.items() if order.wanted] == ["m1"]
 
 
 def marked(key, value="true"):
