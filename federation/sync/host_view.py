@@ -76,6 +76,16 @@ class HostView:
         self._objects: dict[Ref, Federated | None] = dict(self._given)
         self._lists: dict[str, list[Json]] = {}
         self._orders: dict[tuple[Ref, str], Order | None] = {}
+        self._listed_generations: dict[Ref, int] = {}
+
+    @property
+    def is_torn(self) -> bool:
+        """Whether a bundle changed between its list and its read. Its claim may have moved on."""
+        return any(
+            (obj and obj.metadata.generation) != self._listed_generations[owner]
+            for owner, obj in self._objects.items()
+            if owner in self._listed_generations
+        )
 
     async def find(self, owner: Ref) -> Federated | None:
         if owner not in self._objects:
@@ -261,9 +271,10 @@ class HostView:
 
     async def _named(self, owner: Ref, metadata: Json) -> Named | None:
         uid, generation = metadata["uid"], metadata["generation"]
+        self._listed_generations[owner] = generation
         is_system = owner.namespace == self.plane.system_namespace
         known = self._system.named if is_system else self._other_bundles
-        if (named := known.get(uid)) and named.generation >= generation:
+        if (named := known.get(uid)) and named.generation == generation:
             return named
         obj = self._cached(owner)
         if not (obj and (obj.metadata.uid, obj.metadata.generation) == (uid, generation)):

@@ -33,6 +33,7 @@ class Prune:
         self._memory = owner.memory_of(self._member)
         self._confirmed: tuple[HostView, Member] | None = None
         self._confirmed_at = 0.0
+        self._has_distrusted = False
 
     async def run(self, applied: set[Ref], troubles: dict[Ref, Trouble]) -> None:
         """Spare the `applied` copies, and add what stands in the way to the order's `troubles`."""
@@ -74,13 +75,21 @@ class Prune:
         return self._confirmed
 
     def distrust_view(self) -> None:
-        self._confirmed = None
+        self._confirmed, self._has_distrusted = None, True
+
+    def needs_second_look(self) -> bool:
+        """Drops a torn view, but only once, or an object that keeps changing would hold this up."""
+        if self._has_distrusted or not (self._confirmed and self._confirmed[0].is_torn):
+            return False
+        self.distrust_view()
+        return True
 
     async def _confirm(self) -> tuple[HostView, Member]:
         owner, engine = self.owner, self.lane.engine
-        # A bundle's claim window may have just ended. Others can share a list since their order.
-        is_bundle, now = owner.ref.kind == kinds.BUNDLE.group_kind, time.monotonic()
-        view = engine.view(now if is_bundle else max(owner.waiting_since, now - _VIEW_SECONDS))
+        since = time.monotonic()  # A bundle's claim window may have just ended.
+        if owner.ref.kind != kinds.BUNDLE.group_kind and not self._has_distrusted:
+            since = max(owner.waiting_since, since - _VIEW_SECONDS)
+        view = engine.view(since)
         member = await owner.source.live_member(self._member)
         if owner.plan.deleting and await self.lane.host.is_uninstalling(owner.source.kind):
             engine.abandon(owner)

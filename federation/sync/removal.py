@@ -130,6 +130,8 @@ class Removal(Attempt):
             return fate, None
         heir = await self._heir(live, firm=fate is Fate.STAY)
         sheltering = fate is Fate.DELETE and not heir and await self._is_sheltering(live)
+        if not heir and self._prune.needs_second_look():
+            return await self._decide(live, blocked)
         return decide(heir=heir, sheltering=sheltering), heir
 
     async def _heir(self, live: Live, *, firm: bool) -> Claim | None:

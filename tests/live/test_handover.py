@@ -7,6 +7,7 @@ from federation.api.kinds import BUNDLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SERV
 from federation.kube.shards import Share, shard_of
 from federation.kube.tasks import loops
 from federation.sync import prune
+from hack.tools.proxy import Gate
 from tests.live.test_diff import diff, headlines
 from tests.live.test_rollouts import canary, phase
 from tests.live.test_shards import namespace_in
@@ -26,7 +27,7 @@ from tests.support.objects import (
     uid,
     workload,
 )
-from tests.support.world import SYSTEM
+from tests.support.world import SYSTEM, until
 
 
 async def uids(*copies):
@@ -101,6 +102,24 @@ async def test_a_bundle_waits_for_a_claim_that_arrives_after_its_edit(world, mon
     await old.ready()
     assert time.monotonic() - began > 2
     assert world.deletes() == ["dropped", "r"]
+
+
+async def test_a_claim_that_moves_on_while_the_host_is_being_asked_is_found(world):
+    ns = world.namespace
+    moved = template(CONFIG_MAP, "moved", ns)
+    old = await world.bundle(f"{ns}-1", moved, placement=on("m1"))
+    await old.ready()
+    between = await world.bundle(f"{ns}-2", moved, placement=on("m1"))
+    await between.ready()
+    await world.quiet()
+    gate = world.host.proxy.when(lambda c: c.path == between.path and not c.is_write, Gate())
+    await old.edit(templates=[])
+    await until(lambda: gate.caught)
+    last = await world.bundle(f"{ns}-3", moved, placement=on("m1"))
+    await between.edit(templates=[])
+    gate.open()
+    await old.ready(), await last.ready()
+    assert world.deletes() == []
 
 
 async def test_a_copy_waits_for_an_heir_behind_a_stage_and_outlives_its_rollback(world):
