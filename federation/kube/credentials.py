@@ -12,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
+from federation.kube import oidc
 from federation.kube.errors import BadCredentials
 from federation.kube.kubeconfig import Access
 
@@ -59,6 +60,9 @@ class Credentials:
                 raise BadCredentials(f"cannot read a token from {user.token_file}") from None
         elif user.token:
             authorization = f"Bearer {user.token.strip()}"
+        elif not user.exec and self._provider.get("name") == "oidc":
+            token, left = await oidc.id_token(self._provider)
+            authorization, lifetime = f"Bearer {token}", max(left, 1)
         elif user.exec or user.auth_provider:
             authorization, lifetime = await self._ask_plugin()
         elif user.username:
