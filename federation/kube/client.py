@@ -7,7 +7,7 @@ import re
 import socket
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from http import HTTPStatus
 from typing import Any, Self
@@ -19,11 +19,12 @@ from aiohttp.http import HttpProcessingError
 from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 from yarl import URL
 
-from federation.kube import errors, wire
+from federation.kube import absence, errors, wire
 from federation.kube.credentials import Credentials
 from federation.kube.errors import (
     ApiError,
     BadCredentials,
+    KubeError,
     NotFound,
     NotSent,
     TimedOut,
@@ -42,6 +43,7 @@ _METADATA_LIST = _METADATA.replace("Metadata;", "MetadataList;")
 _PAGE = 250
 _PAGE_LIMIT = 10_000
 _LIST_TIMEOUTS = 10
+_DISCOVERY_LAGS = (0.1, 0.4)  # Seconds to wait, since it trails a CRD that comes or goes.
 _CONFIDENTIAL = re.compile(
     "/(api|apis/[^/]+)/[^/]+(/namespaces/[^/]+)?/[^/]*(secrets|bundles|templates|revisions|tiers)\\b"
 )
@@ -106,10 +108,14 @@ class Client:
         return self.decode(await self.request("GET", path, accept=accept))
 
     async def find(self, path: str, *, metadata_only: bool = False) -> Json | None:
+        """None only if the API server itself says that it is absent."""
         try:
-            return await self.get(path, metadata_only=metadata_only)
+            found = await self.get(path, metadata_only=metadata_only)
         except NotFound:
             return None
+        if not found:
+            raise Unreachable("the reply is not a Kubernetes object")
+        return found
 
     async def pages(
         self, path: str, query: Query, *, metadata_only: bool = False
@@ -247,6 +253,7 @@ class Client:
         url = URL(f"{self.url}{path}?{_encoded(tuple(query.items()))}", encoded=True)
         packing = "identity" if "watch" in query else "gzip"
         headers = [("Accept", accept), ("Accept-Encoding", packing), ("Content-Type", form)]
+        lags = iter(_DISCOVERY_LAGS)
         while True:
             identity = await self._credentials.current()
             if self._session.closed:
@@ -270,6 +277,13 @@ class Client:
             self._count(method, _result(reply))
             if reply.status == 401:
                 self._credentials.refused()
+            if reply.status == 404:
+                if await self._is_absent(path, error):
+                    raise absence.proven(error)
+                if not (lag := next(lags, 0)):
+                    raise absence.unproven(error)
+                await asyncio.sleep(lag)
+                continue
             asked = reply.headers.get("Retry-After", "1" if reply.status == 429 else "")
             if not (reply.status == 429 or reply.status >= 500) or not asked.isdecimal():
                 raise error
@@ -277,6 +291,19 @@ class Client:
             if asyncio.get_running_loop().time() + wait >= (deadline.when() or 0):
                 raise error
             await asyncio.sleep(wait)
+
+    async def _is_absent(self, path: str, error: ApiError) -> bool:
+        """Whether discovery bears a 404 out, where that is needed. Raises if it cannot say."""
+        if absence.names_object(error, path):
+            return True
+        if above := absence.directory_of(path):
+            with suppress(KubeError):
+                directory = await self.find(above)
+                if directory is None or not absence.is_listed(path, directory):
+                    return True
+                # Admission and aggregated servers can name another object than the path does.
+                return isinstance(error, NotFound) and bool(error.details.name)
+        raise absence.unproven(error)
 
     async def _read(self, reply: aiohttp.ClientResponse) -> bytes:
         gzipped = reply.headers.get("Content-Encoding") == "gzip"

@@ -38,7 +38,7 @@ class _Version(msgspec.Struct, rename="camel"):
 
 
 class _Group(msgspec.Struct):
-    versions: Annotated[list[_Version], msgspec.Meta(max_length=100)] | None = None
+    versions: Annotated[list[_Version], msgspec.Meta(max_length=100)] | None
 
 
 async def resources(client: Client, api_version: str) -> dict[str, Served]:
@@ -72,7 +72,8 @@ async def versions(client: Client, group: str) -> list[str]:
     """A group's API versions, the preferred one first."""
     if not group:
         return ["v1"]
-    found = await client.find(f"/apis/{group}") or {}
+    if (found := await client.find(f"/apis/{group}")) is None:
+        return []
     try:
         return [version.group_version for version in msgspec.convert(found, _Group).versions or ()]
     except msgspec.ValidationError:

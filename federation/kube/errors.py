@@ -51,10 +51,12 @@ class Cause(msgspec.Struct):
 
 class Details(msgspec.Struct):
     kind: str = ""
+    name: str = ""
     causes: list[Cause] = []
 
 
 class Status(msgspec.Struct):
+    kind: str = ""
     code: int = 500
     reason: str = ""
     message: str = ""
@@ -84,7 +86,7 @@ class ApiError(KubeError):
 
 
 class NotFound(ApiError):
-    pass
+    """The API server itself says that the object, its namespace or its kind is absent."""
 
 
 class Conflict(ApiError):
@@ -96,7 +98,9 @@ def from_reply(code: int, body: bytes) -> ApiError:
         status = msgspec.json.decode(body[:_BODY_LIMIT], type=Status)
     except (ValueError, RecursionError):  # Overload replies and proxies use plain text.
         status = Status(message=f"HTTP {code}: {body[:200].decode(errors='replace').strip()}")
-    return {404: NotFound, 409: Conflict}.get(code, ApiError)(code, status)
+    if (code, status.kind, status.reason) == (404, "Status", "NotFound"):
+        return NotFound(code, status)
+    return (Conflict if code == 409 else ApiError)(code, status)
 
 
 def from_event(status: dict[str, Any]) -> ApiError:

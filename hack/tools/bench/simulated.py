@@ -30,18 +30,24 @@ def _reply(content: object, status: int = 200) -> web.Response:
     return web.Response(body=body, status=status, content_type="application/json")
 
 
+def _not_found(plural: str, name: str) -> web.Response:
+    details = {"kind": plural, "name": name}
+    return _reply({"kind": "Status", "reason": "NotFound", "details": details}, 404)
+
+
 def _as_asked(request: web.BaseRequest, obj: dict) -> dict:
     return {"metadata": obj["metadata"]} if "as=Partial" in request.headers["Accept"] else obj
 
 
 def _discovery(root: str) -> dict:
     return {
+        "kind": "APIResourceList",
         "resources": [
             {"name": kind.plural_name + part, "kind": kind.kind, "namespaced": kind.namespaced}
             for kind in (federatable.target for federatable in DEFAULT_TYPES)
             if kind.root == root
             for part in ("", "/status")[: 1 if kind.plural_name in _STATELESS else 2]
-        ]
+        ],
     }
 
 
@@ -107,8 +113,10 @@ async def _serve() -> None:
             watches = "watch" in request.query
             return await collection.watch(request) if watches else collection.listed(request)
         if request.method == "GET":
+            if (plural, name) == ("namespaces", "kube-system"):
+                return _reply({"metadata": {"name": name, "uid": f"uid-of-{member}"}})
             obj = collection.objects.get(key)
-            return _reply(obj or {"reason": "NotFound"}, 200 if obj else 404)
+            return _reply(obj) if obj else _not_found(plural, name)
         obj = collection.apply(key, msgspec.json.decode(await request.read()))
         return _reply(_as_asked(request, obj)) if obj else _reply({"reason": "Conflict"}, 409)
 
