@@ -8,13 +8,15 @@ import math
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import Generic, NoReturn, TypeVar
+from functools import partial
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import structlog
 
 from federation.kube import errors
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, KubeError, TooLarge, Unreachable
+from federation.kube.queue import backoff
 from federation.kube.tasks import pause
 from federation.kube.wire import Json
 
@@ -27,6 +29,12 @@ _OBJECTS_PER_TURN = 256
 _DOZE_SECONDS = 3600
 
 log = structlog.get_logger()
+
+
+class _Untold(NamedTuple):
+    old: Any
+    failures: int
+    retry: asyncio.TimerHandle
 
 
 class Mirror(Generic[T]):
@@ -47,6 +55,7 @@ class Mirror(Generic[T]):
     ) -> None:
         """`reduce` keeps what is needed of an object. `changed` gets the old and the new.
 
+        If `changed` raises it is called again later, with the old that it missed and the latest.
         The list or watch fails once the items `weigh` more than there is `room` for.
         """
         self.items: dict[Key, T] = {}
@@ -74,6 +83,8 @@ class Mirror(Generic[T]):
         self._position = ""
         self._weigh, self._room = weigh, room
         self._held = self._listing = 0
+        self._untold: dict[Key | None, _Untold] = {}
+        """Callbacks that raised, by the object that they were about."""
 
     @property
     def weight(self) -> int:
@@ -113,6 +124,13 @@ class Mirror(Generic[T]):
             self._set_state(synced=False, error=None)
 
     async def run(self) -> NoReturn:
+        try:
+            await self._follow()
+        finally:
+            for untold in self._untold.values():
+                untold.retry.cancel()
+
+    async def _follow(self) -> NoReturn:
         await self._doze()
         delay = 0.1
         while True:
@@ -144,7 +162,7 @@ class Mirror(Generic[T]):
         self.synced, self.error, self._listing = synced, error, 0
         if synced:
             self.listed.set()
-        self.state_changed()
+        self._tell(None, self.state_changed)
 
     async def _list(self, **more: str) -> None:
         if self._before_list:
@@ -227,12 +245,29 @@ class Mirror(Generic[T]):
         old = self.items.get(key)
         self.items[key], self._versions[key] = item, version
         self._held += self._weigh(item) - (0 if old is None else self._weigh(old))
-        self._changed(key, old, item)
+        if untold := self._untold.get(key):
+            old = untold.old
+        self._tell(key, partial(self._changed, key, old, item), old)
 
     def _drop(self, key: Key, last: T) -> None:
         self._held -= self._weigh(self.items.pop(key))
         del self._versions[key]
-        self._changed(key, last, None)
+        if (untold := self._untold.get(key)) and untold.old is not None:
+            last = untold.old
+        self._tell(key, partial(self._changed, key, last, None), last)
+
+    def _tell(self, key: Key | None, callback: Callable[[], None], old: T | None = None) -> None:
+        """A callback that raises is our own bug, which must cost neither the news nor the watch."""
+        if earlier := self._untold.pop(key, None):
+            earlier.retry.cancel()
+        try:
+            callback()
+        except Exception:
+            log.exception("bug; will retry", path=self.path, object="/".join(key or ()))
+            failures = earlier.failures + 1 if earlier else 1
+            loop = asyncio.get_running_loop()
+            retry = loop.call_later(backoff(failures), self._tell, key, callback, old)
+            self._untold[key] = _Untold(old, failures, retry)
 
 
 def _identify(obj: Json) -> tuple[Key, int]:
