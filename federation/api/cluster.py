@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from federation.api.meta import Condition, Value, doc, rules
+from federation.api.meta import Condition, Timestamp, Value, doc, rules
 
 
 class SecretRef(Value, frozen=True):
@@ -38,5 +38,10 @@ class ClusterStatus(Value, frozen=True):
         tuple[Condition, ...], doc("Ready and, on trouble, Offline, ConfigMalformed or Watching.")
     ] = ()
     kubernetes_version: Annotated[str, doc("The version that the member reports.")] = ""
+    identity: Annotated[str, doc("The uid of the cluster's namespace kube-system.")] = ""
+    duplicate_of: Annotated[
+        str, doc("The member that is the same cluster. While it is set, this name is not joined.")
+    ] = ""
+    took_over_at: Annotated[Timestamp, doc("When it last ceased to be a duplicate.")] = ""
     zones: Annotated[tuple[str, ...], doc("Not filled in.")] = ()
     region: Annotated[str, doc("Not filled in.")] = ""

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
@@ -14,6 +15,7 @@ from federation.api.cluster import ClusterSpec, ClusterStatus
 from federation.api.meta import Invalid, Json, Metadata, epoch, metadata_of, parse, timestamp
 from federation.api.names import CORDONED, FROM_FILE
 from federation.controllers.access import access_for, credentials_in
+from federation.controllers.gate import Gate, Name
 from federation.controllers.link import Link
 from federation.controllers.member_files import FileMember, Listing, MemberFiles
 from federation.kube.client import server_url
@@ -23,7 +25,7 @@ from federation.kube.kubeconfig import Access
 from federation.kube.mirror import Key, Mirror
 from federation.kube.queue import CROWD, WorkQueue
 from federation.kube.tasks import Loops, loops
-from federation.policy import health
+from federation.policy import health, identity
 from federation.policy.placement import Member
 from federation.sync.engine import Engine
 
@@ -71,6 +73,7 @@ class Members:
         self._links: dict[str, Link] = {}
         self._file_error = ""
         self._queue = WorkQueue("members", self._reconcile, 8)
+        self._gate = Gate(self._names, self._host.settings.cluster_health_check)
         self._loops: Loops
         self.listed = self._clusters.listed
 
@@ -81,6 +84,7 @@ class Members:
             await self._secrets.listed.wait()
             self._loops.start(self._clusters, self._engine.follow_placement(self._clusters))
             await self.listed.wait()
+            self._loops.start(self._gate, self._gate.run())
             self._loops.start(self._queue, self._queue.run())
             while True:
                 await asyncio.sleep(max(_FILE_POLL_SECONDS, cost / _FILE_POLL_LOAD))
@@ -108,7 +112,7 @@ class Members:
         now = listing or Listing({}, [])
         for name in set(now.ignored) - set(before.ignored):
             log.warning("ignoring a file whose name is no member name", file=name)
-        for name in before.members.keys() | now.members.keys():
+        for name in sorted(before.members.keys() | now.members.keys()):
             if before.members.get(name) != now.members.get(name):
                 self._refresh_access(name)
         return cost
@@ -119,25 +123,48 @@ class Members:
     def _file(self, name: str) -> FileMember | None:
         return self._listing.members.get(name) if self._listing else None
 
+    def _names(self) -> Iterator[Name]:
+        for name, link in self._links.items():
+            if cluster := self._cluster(name):
+                yield cluster.metadata, cluster.status, link
+
     def _cluster_changed(self, key: Key, old: _Cluster | None, new: _Cluster | None) -> None:
         """Synchronous, so that no plan is made from members that the mirror has left behind."""
         name = key[1]
-        if old and (not new or new.metadata.uid != old.metadata.uid):
+        if old and name in self._links and (not new or new.metadata.uid != old.metadata.uid):
+            self._leave(name)
             self._loops.running.pop(self._links.pop(name)).cancel()
-            self._engine.remove_member(name)
-            log.info("left; its copies stay", member=name)
+            self._host.metrics.forget(name)
         if new:
-            lane = self._engine.set_member(
-                member_of(new.metadata), epoch(new.metadata.creation_timestamp)
-            )
             if name not in self._links:
-                link = Link(lane, health.remembered(new.status), lambda: self._queue.add(name))
+                remembered, checked = health.remembered(new.status), lambda: self._queue.add(name)
+                link = Link(self._host, name, remembered, checked, self._gate.reconsider)
                 self._links[name] = link
                 self._loops.start(link, link.run())
+            # What is stored decides, so that all replicas and commands see the same members.
+            if new.status.duplicate_of:
+                self._leave(name)
+            else:
+                self._join(new)
+        self._gate.reconsider()
         if old and new and old.spec == new.spec and old.metadata.uid == new.metadata.uid:
             self._queue.add(name)
         else:
             self._refresh_access(name)
+
+    def _join(self, cluster: _Cluster) -> None:
+        meta, link = cluster.metadata, self._links[cluster.metadata.name]
+        lane = self._engine.set_member(member_of(meta), identity.joined_at(meta, cluster.status))
+        if link.lane is not lane:
+            link.serve(lane)
+            self._loops.start(lane, lane.run())
+
+    def _leave(self, name: str) -> None:
+        if lane := self._links[name].lane:
+            self._links[name].serve(None)
+            self._loops.running.pop(lane).cancel()
+            self._engine.remove_member(name)
+            log.info("left; its copies stay", member=name)
 
     def _secret_changed(self, key: Key, old: object, new: object) -> None:
         for (_, name), cluster in self._clusters.items.items():
@@ -171,8 +198,8 @@ class Members:
         elif cluster and cluster.from_file and self._listing is not None:
             await self._host.client.delete(path, preconditions={"uid": cluster.metadata.uid})
             return
-        if (cluster := self._cluster(name)) and self._links[name].probed:
-            await self._publish(path, cluster, self._links[name])
+        if (cluster := self._cluster(name)) and (link := self._links[name]).probed and link.ruling:
+            await self._publish(path, cluster, link, link.ruling)
 
     async def _register(
         self, name: str, path: str, file: FileMember, cluster: _Cluster | None
@@ -194,16 +221,28 @@ class Members:
         ):
             self._clusters.learn(await self._host.client.apply(path, wanted))
 
-    async def _publish(self, path: str, cluster: _Cluster, link: Link) -> None:
+    async def _publish(
+        self, path: str, cluster: _Cluster, link: Link, ruling: identity.Ruling
+    ) -> None:
         meta, stored, now = cluster.metadata, cluster.status, time.time()
         assert link.health.shown
         conditions = health.conditions(
-            link.health.shown, link.lane.watch_errors, meta.generation, stored, timestamp(now)
+            health.duplicate_of(ruling.duplicate_of) if ruling.duplicate_of else link.health.shown,
+            link.lane.watch_errors if link.lane else {},
+            meta.generation,
+            stored,
+            timestamp(now),
         )
         ready = conditions[0]
         self._host.metrics.member_ready.labels(meta.name).set(ready.status == "True")
+        takes_over = stored.duplicate_of and not ruling.duplicate_of
         status = ClusterStatus(
-            conditions=conditions, kubernetes_version=link.version or stored.kubernetes_version
+            conditions=conditions,
+            kubernetes_version=link.version or stored.kubernetes_version,
+            identity=ruling.identity,
+            duplicate_of=ruling.duplicate_of,
+            # Rounded up, so that a copy of this very second counts as older.
+            took_over_at=timestamp(now + 1) if takes_over else stored.took_over_at,
         )
         if _timeless(status) == _timeless(stored):
             probed = stored.conditions[0].last_probe_time
@@ -214,6 +253,10 @@ class Members:
         self._clusters.learn(
             await self._host.client.set_status(path, meta.resource_version, status)
         )
+        if status.identity and stored.identity not in ("", status.identity):
+            words = f"it is another cluster now: {status.identity}, and was {stored.identity}"
+            log.warning("has a new identity", member=meta.name, identity=status.identity)
+            self._host.warn(kinds.CLUSTER, meta, "IdentityChanged", words)
         if not stored.conditions or (stored.conditions[0].status, stored.conditions[0].reason) != (
             ready.status,
             ready.reason,
@@ -227,4 +270,4 @@ class Members:
 
 def _timeless(status: ClusterStatus) -> tuple[object, ...]:
     conditions = [msgspec.structs.replace(c, last_probe_time="") for c in status.conditions]
-    return conditions, status.kubernetes_version
+    return conditions, status.kubernetes_version, status.identity, status.duplicate_of

@@ -15,6 +15,7 @@ class State(StrEnum):
     NOT_READY = "ClusterNotReady"
     OFFLINE = "ClusterNotReachable"
     MALFORMED = "ClusterConfigMalformed"
+    DUPLICATE = "DuplicateMember"
 
 
 class Probe(NamedTuple):
@@ -42,6 +43,11 @@ def remembered(status: ClusterStatus) -> Health:
     """Carry on from an earlier run, so that one slow check after a restart loses no member."""
     ready = find_condition(status.conditions, "Ready")
     return Health(Probe(State.READY)) if ready and ready.status == "True" else Health()
+
+
+def duplicate_of(winner: str) -> Probe:
+    words = f"it is the same cluster as {winner}, so it counts as unjoined; remove one of the two"
+    return Probe(State.DUPLICATE, words)
 
 
 def conditions(
