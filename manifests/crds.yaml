@@ -137,6 +137,16 @@ spec:
               kubernetesVersion:
                 description: The version that the member reports.
                 type: string
+              identity:
+                description: The uid of the cluster's namespace kube-system.
+                type: string
+              duplicateOf:
+                description: The member that is the same cluster. While it is set, this name is not joined.
+                type: string
+              tookOverAt:
+                format: date-time
+                description: When it last ceased to be a duplicate.
+                type: string
               zones:
                 description: Not filled in.
                 type: array
