@@ -14,6 +14,7 @@ from federation.cli.flags import DryRun, done, warn
 from federation.cli.shared import Failure, HostFlags, command, group
 from federation.cli.targets import Target, federated_kinds
 from federation.controllers import installation
+from federation.controllers.identities import read_identity
 from federation.kube import kubeconfig
 from federation.kube.client import Client, server_url
 from federation.kube.documents import BadFile
@@ -76,6 +77,7 @@ async def join(
                 raise Failure(
                     f"Secret {secret_name} belongs to {other}; pass another --secret-name"
                 )
+        await _warn_of_twins(member, clusters)
         parts = await joining.plan_account(client, member, account, cluster_role)
         if error_on_existing and (known or await member.find(account.identity.path)):
             raise Failure(f"{name} or its account exists; drop --error-on-existing to update it")
@@ -202,6 +204,16 @@ async def _clusters(client: Client, namespace: str) -> dict[str, Json]:
     if not found:
         await installation.check(client, namespace)
     return {cluster["metadata"]["name"]: cluster for cluster in found}
+
+
+async def _warn_of_twins(member: Client, others: dict[str, Json]) -> None:
+    """Only the controller, which reaches both, can tell a second name from a clone."""
+    with suppress(KubeError):
+        found = await read_identity(member, member.timeout)
+        for name, other in others.items():
+            if found and other.get("status", {}).get("identity") == found:
+                warn(f"it has the identity of {name}; unless it is a clone, it will be refused")
+                return
 
 
 def _member(clusters: dict[str, Json], name: str) -> Json:

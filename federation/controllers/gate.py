@@ -65,7 +65,7 @@ def _claim(metadata: Metadata, stored: ClusterStatus, link: Link) -> identity.Cl
         stored,
         seen=seen.identity if seen else None,
         marks=seen.marks if seen else None,
-        is_lost=link.is_lost,
+        is_failing=link.is_failing,
         is_in_use=link.is_in_use,
         is_patient=seen is not None and time.monotonic() < seen.at + _PATIENCE_SECONDS,
     )

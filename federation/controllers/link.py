@@ -57,12 +57,17 @@ class Link:
         return server.server.rstrip("/"), server.proxy_url, server.tls_server_name
 
     @property
-    def is_lost(self) -> bool:
-        return self.health.shown is not None and not self._is_healthy
+    def is_failing(self) -> bool:
+        """Whether its last check failed, or too few have passed since one did."""
+        return self._is_lost or bool(self.health.dissent)
 
     @property
     def is_in_use(self) -> bool:
         return self.lane is not None and self.lane.client is not None
+
+    @property
+    def _is_lost(self) -> bool:
+        return self.health.shown is not None and not self._is_healthy
 
     @property
     def _is_healthy(self) -> bool:
@@ -74,8 +79,8 @@ class Link:
             if self._access:
                 self.health = Health()  # What the old ones earned says nothing of the new.
             self._access, self.probed = access, False
-            self._see(None)
             self._changed.set()
+            self._see(None)
 
     def serve(self, lane: Lane | None) -> None:
         """A name that is refused has no lane, and is checked all the same."""
@@ -127,24 +132,23 @@ class Link:
         else:
             await check()
             await self._identify(client)
-        if self.health.dissent:  # Another cluster may be there when it answers again.
-            self._checks_to_sighting = self._misses = 0
-        elif self._misses >= self._check.failure_threshold and not self.sighting:
-            self._see(Sighting(client, ""))
+        if self.is_failing:  # Another cluster may be there when it answers again.
+            self._checks_to_sighting = 0
+        elif not self.sighting:
+            self._misses += 1
+            if self._misses >= self._check.failure_threshold:
+                self._see(Sighting(client, ""))
 
     async def _identify(self, client: Client) -> None:
         self._checks_to_sighting -= 1
         if (self.sighting and self._checks_to_sighting > 0) or not self._is_healthy:
             return
-        try:
+        with suppress(KubeError):
             await client.authenticate()
             found = await read_identity(client, seconds(self._check.timeout))
-        except KubeError:
-            self._misses += 1
-            return
-        if not self.sighting or found not in ("", self.sighting.identity):
-            self._see(Sighting(client, found))
-        self._checks_to_sighting = CHECKS_PER_SIGHTING
+            if not self.sighting or found not in ("", self.sighting.identity):
+                self._see(Sighting(client, found))
+            self._checks_to_sighting = CHECKS_PER_SIGHTING
 
     def _see(self, sighting: Sighting | None) -> None:
         # A reply can come in just after the member was lost, or its credentials were replaced.
@@ -176,17 +180,19 @@ class Link:
     def _take(self, probe: Probe) -> None:
         if self._changed.is_set():  # It is about credentials that have been replaced.
             return
-        was_lost = self.is_lost
+        was_lost, was_failing = self._is_lost, self.is_failing
         self.health, self.probed = self.health.after(probe, self._check), True
-        if self.is_lost != was_lost:
+        if self._is_lost != was_lost:
             self._see(None)
+        elif self.is_failing != was_failing:
+            self._sighted(self)
         self._steer()
         self._checked()
 
     def _steer(self) -> None:
         if not self.lane:
             return
-        if self.health.shown and self.is_lost:
+        if self.health.shown and self._is_lost:
             self.lane.connect(None, Trouble(Code.CLUSTER_NOT_READY, self.health.shown.message))
         elif self.sighting and self.ruling and self.ruling.may_use:
             self.lane.connect(self.sighting.client)

@@ -35,7 +35,7 @@ class Claim:
     """The identity behind its present connection: None until read, and empty if unreadable."""
     marks: frozenset[str] | None = None
     """None until it was compared with the names that share its identity. Empty if that failed."""
-    is_lost: bool = False
+    is_failing: bool = False
     is_in_use: bool = False
     is_patient: bool = False
     """It was seen a moment ago, so it can still wait for names that have not answered."""
@@ -46,7 +46,7 @@ class Claim:
 
     @property
     def is_awaited(self) -> bool:
-        return self.seen is None and not self.is_lost
+        return self.seen is None and not self.is_failing
 
     @property
     def is_incumbent(self) -> bool:
@@ -100,7 +100,9 @@ def _rule(
         if any(twin.name == stored.duplicate_of for twin in ahead):
             return Ruling(stored.identity, stored.duplicate_of)
         # A name that was refused has earned no standing by the identity that it showed.
-        return Ruling("") if stored.duplicate_of else Ruling(stored.identity, "", not claim.is_lost)
+        if stored.duplicate_of:
+            return Ruling("")
+        return Ruling(stored.identity, may_use=claim.seen is not None)
     oldest, neighbour = next(iter(strangers.values()), claim), strangers.get(claim.address, claim)
     may_be_second = oldest.age < claim.age and not claim.is_incumbent
     if may_be_second and (claim.is_patient or neighbour.age < claim.age):

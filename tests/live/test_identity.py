@@ -112,6 +112,12 @@ async def test_a_refusal_stands_while_either_name_is_down(world, old):
     assert not old.proxy.writes
 
 
+async def test_join_warns_of_a_cluster_that_is_a_member_at_another_address(world):
+    await world.member("m1").says("True", "ClusterReady")
+    result = await world.command("join", "again", "--cluster-context", "m1", "--dry-run")
+    assert result.code == 0 and "the identity of m1" in result.err
+
+
 async def test_new_credentials_are_judged_before_they_are_used(world, old):
     f = await world.federate(CONFIG_MAP, "f", data(), placement=on("m2"))
     await f.ready()

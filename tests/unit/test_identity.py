@@ -25,12 +25,13 @@ def words(ruling):
 
 
 MEMBER = claim("a", stored="u", marks=OURS, is_in_use=True)
-LOST = claim("a", None, "u", is_lost=True)
+LOST = claim("a", None, "u", is_failing=True)
 REFUSED = {"stored": "u", "duplicate_of": "a"}
 CASES = {
     "alone": ([claim("a")], "use"),
     "not read yet": ([claim("a", None, "u")], "wait"),
     "unreadable": ([MEMBER, claim("b", "", address="a")], "use use"),
+    "one failed check stops no work": ([claim("a", "", is_failing=True)], "use"),
     "another cluster": ([MEMBER, claim("b", "v", address="a")], "use use"),
     "not compared yet": ([MEMBER, claim("b")], "use wait"),
     "a second name": ([MEMBER, claim("b", marks=frozenset("y"))], "use =a"),
@@ -52,7 +53,7 @@ CASES = {
     "a lost twin holds up nobody": ([LOST, claim("b")], "store store"),
     "nor costs a clone its place": ([LOST, claim("b", stored="u", address="a")], "store use"),
     "a refusal outlasts the winner's loss": ([LOST, claim("b", **REFUSED)], "store =a"),
-    "and its own": ([MEMBER, claim("b", None, is_lost=True, **REFUSED)], "use =a"),
+    "and its own": ([MEMBER, claim("b", None, is_failing=True, **REFUSED)], "use =a"),
     "and a loss of rights": ([MEMBER, claim("b", "", **REFUSED)], "use =a"),
     "the winner left": ([claim("b", **REFUSED)], "store"),
     "the winner moved": ([claim("a", "v", "u"), claim("b", **REFUSED)], "use store"),
