@@ -13,6 +13,8 @@ from federation.kube.client import Client
 from federation.kube.errors import ApiError, Conflict, NotFound
 
 _USABLE_SECONDS = 60
+_INSTALL = "run `federation install`"
+_UPGRADE = f"{_INSTALL}, or `federation migrate` to take over from KubeFed"
 
 
 class NotInstalled(Exception):
@@ -90,26 +92,32 @@ async def _is_usable(client: Client, spec: Json) -> bool:
 
 
 async def check(client: Client, namespace: str) -> None:
-    """Under an old schema the API server would silently drop parts of every status."""
-    fix = "run `federation install`"
-    upgrade = f"{fix}, or `federation migrate` to take over from KubeFed"
+    """That the control plane's own CRDs are there and current. Federated kinds stand alone."""
     optional = {federatable.federated.name for federatable in DEFAULT_TYPES}
-    pairs = [
-        (crd, crds.upgraded(crd, kind)) for crd, kind in await federated_crds(client, namespace)
-    ]
     for wanted in crds.all_crds():
         if (name := wanted["metadata"]["name"]) not in optional:
             if (stored := await client.find(kinds.CRD.path(name=name))) is None:
-                raise NotInstalled(f"the host has no CRD {name}; {upgrade}")
-            pairs.append((stored, wanted))
-    for stored, wanted in pairs:
-        if field := crds.missing_field(stored, wanted):
-            name = stored["metadata"]["name"]
-            raise NotInstalled(f"CRD {name} has an old schema, without {field}; {upgrade}")
+                raise NotInstalled(f"the host has no CRD {name}; {_UPGRADE}")
+            if problem := _old_schema(stored, wanted):
+                raise NotInstalled(problem)
     if not await client.find(kinds.NAMESPACE.path(name=namespace)):
         raise NotInstalled(
-            f"the host has no namespace {namespace}; {fix}, or pass --kubefed-namespace"
+            f"the host has no namespace {namespace}; {_INSTALL}, or pass --kubefed-namespace"
         )
+
+
+async def schema_problem(client: Client, federated: Kind, target: Kind) -> str:
+    """Why a federated kind cannot be synced under its stored CRD, or nothing."""
+    stored = await client.find(kinds.CRD.path(name=federated.name))
+    if stored and crds.has_placement(stored):
+        return _old_schema(stored, crds.upgraded(stored, target))
+    return ""
+
+
+def _old_schema(stored: Json, wanted: Json) -> str:
+    """Under one, the API server would silently drop parts of every spec and status."""
+    field, name = crds.missing_field(stored, wanted), stored["metadata"]["name"]
+    return field and f"CRD {name} has an old schema, without {field}; {_UPGRADE}"
 
 
 async def remove_finalizers(client: Client, kind: Kind, namespace: str, finalizer: str) -> int:

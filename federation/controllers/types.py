@@ -1,53 +1,42 @@
 """Starts and stops the sync of each kind as FederatedTypeConfigs come, change and go."""
 
-from typing import NamedTuple, NoReturn
+from functools import partial
+from typing import NoReturn
 
 import structlog
-from msgspec.structs import replace
 
 from federation.api import kinds
-from federation.api.meta import Invalid, Json, Metadata, metadata_of, parse, to_json
+from federation.api.meta import Invalid, Metadata, to_json
 from federation.api.names import READINESS, SYNC_FINALIZER, TYPE_FINALIZER
 from federation.api.typeconfig import TypeConfigSpec, TypeConfigStatus
 from federation.controllers.federated import Bundles, FederatedKind, Namespaces
-from federation.controllers.installation import remove_finalizers
-from federation.kube.errors import NotFound
+from federation.controllers.installation import remove_finalizers, schema_problem
+from federation.kube.errors import KubeError, NotFound
 from federation.kube.mirror import Key, Mirror
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import Loops, loops
 from federation.policy.control_plane import NEEDS_NAMESPACES, ControlPlane
 from federation.policy.observed import Target
+from federation.policy.type_configs import TypeConfig, clashes, in_force, type_config_of
 from federation.sync.engine import Engine
 
+_SCHEMA_POLL_SECONDS = 2
+
 log = structlog.get_logger()
-
-
-class _TypeConfig(NamedTuple):
-    metadata: Metadata
-    spec: TypeConfigSpec | Invalid
-    status: Json | None
-
-
-def _reduce(obj: Json) -> _TypeConfig:
-    spec: TypeConfigSpec | Invalid
-    try:
-        spec = parse(obj.get("spec"), TypeConfigSpec, "spec")
-        if spec.target_type.name != obj["metadata"]["name"]:
-            spec = Invalid(f"its name must be {spec.target_type.name}")
-    except Invalid as error:
-        spec = error
-    return _TypeConfig(metadata_of(obj), spec, obj.get("status"))
 
 
 class Types:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._host = engine, engine.host
         path = kinds.TYPE_CONFIG.path(self._host.system_namespace)
-        self._mirror = Mirror(self._host.client, path, _reduce, self._changed)
+        self._mirror = Mirror(self._host.client, path, type_config_of, self._changed)
         self._queue = WorkQueue("types", self._reconcile, 1)
         self._kinds: dict[str, FederatedKind] = {}
         self._namespaces: Namespaces | None = None
         self._unseen: set[str] = set()
+        self._refused: dict[str, str] = {}
+        self._outdated: dict[str, str] = {}
+        """By type config, what its CRD lacks."""
         self._bundles: Bundles
         self._loops: Loops
 
@@ -65,28 +54,38 @@ class Types:
             m.listed.is_set() or isinstance(m.error, NotFound) for m in mirrors
         )
 
-    def _changed(self, key: Key, old: _TypeConfig | None, new: _TypeConfig | None) -> None:
+    def _changed(self, key: Key, old: TypeConfig | None, new: TypeConfig | None) -> None:
         self._queue.add(key[1])
         if old is None:
             self._unseen.add(key[1])
-        if not (old and new) or old.spec != new.spec or new.metadata.deleting:
+        configs, refused = self._mirror.items.values(), self._refused
+        self._refused = clashes(configs, self._kinds)
+        is_edit = not (old and new) or old.spec != new.spec or new.metadata.deleting
+        if is_edit or refused != self._refused:
             for _, name in self._mirror.items:  # Kinds depend on `namespaces`, and can clash.
                 self._queue.add(name)
-            self._engine.plane = self._plane()
+            self._engine.plane = ControlPlane(
+                self._host.system_namespace, self._host.settings, in_force(configs, self._kinds)
+            )
             self._engine.invalidate_kind(kinds.BUNDLE.group_kind)
 
-    def _config(self, name: str) -> _TypeConfig | None:
+    def _config(self, name: str) -> TypeConfig | None:
         return self._mirror.items.get((self._host.system_namespace, name))
 
     async def _reconcile(self, name: str) -> None:
         await self._follow_namespaces()
+        if name in self._outdated and name not in self._kinds:
+            await self._review_schema(name)
         config = self._config(name)
         wanted = self._wanted(config) if config else ""
         running = self._kinds.get(name)
         if running and (isinstance(wanted, str) or _setup(wanted) != _setup(running)):
             await self._stop(name)
         if name not in self._kinds and not isinstance(wanted, str):
+            for loser in self._refused.keys() & self._kinds.keys():
+                await self._stop(loser)  # Its own turn in the queue may come later.
             self._kinds[name] = wanted
+            wanted.mirror.before_list = partial(self._require_schema, name)
             wanted.mirror.state_changed = lambda: self._queue.add(name)
             self._loops.start(name, wanted.run())
             log.info("syncing a kind", kind=wanted.kind.kind)
@@ -97,6 +96,23 @@ class Types:
             await self._let_go(config)
         else:
             await self._publish(config, wanted if isinstance(wanted, str) else "")
+
+    async def _require_schema(self, name: str) -> None:
+        """Before each list. A change to a CRD ends its watches, so that causes one too."""
+        await self._review_schema(name)
+        if name in self._outdated:
+            log.warning("cannot sync a kind", type=name, error=self._outdated[name])
+            raise KubeError(self._outdated[name])
+
+    async def _review_schema(self, name: str) -> None:
+        config, problem = self._config(name), ""
+        if config and config.is_enabled and isinstance(spec := config.spec, TypeConfigSpec):
+            problem = await schema_problem(self._host.client, spec.federated_type, spec.target_type)
+        if problem:
+            self._outdated[name] = problem
+            self._queue.add_after(name, _SCHEMA_POLL_SECONDS)  # We have no right to watch CRDs.
+        else:
+            self._outdated.pop(name, None)
 
     async def _stop(self, name: str) -> None:
         await self._loops.stop(name)
@@ -117,21 +133,13 @@ class Types:
         self._bundles = Bundles(self._engine, self._namespaces)
         self._loops.start(Bundles, self._bundles.run())
 
-    def _plane(self) -> ControlPlane:
-        configs = (
-            replace(spec, propagation="Disabled") if meta.deleting else spec
-            for meta, spec, _ in self._mirror.items.values()
-            if isinstance(spec, TypeConfigSpec)
-        )
-        return ControlPlane(self._host.system_namespace, self._host.settings, configs)
-
-    def _wanted(self, config: _TypeConfig) -> FederatedKind | str:
+    def _wanted(self, config: TypeConfig) -> FederatedKind | str:
         """The controller that a config asks for, or why there is none."""
         spec, meta = config.spec, config.metadata
         if isinstance(spec, Invalid):
             return str(spec)
         target, federated = spec.target_type, spec.federated_type
-        if meta.deleting or spec.propagation == "Disabled":
+        if not config.is_enabled:
             return ""
         if target.name == kinds.BUNDLE.name:
             return "bundles cannot be federated"
@@ -141,16 +149,15 @@ class Types:
             return "federatedType has the wrong scope for targetType"
         if target.namespaced and not self._namespaces:
             return NEEDS_NAMESPACES.message
-        for name, other in self._kinds.items():
-            if name != meta.name and other.kind.name == federated.name:
-                return f"{federated.kind} is already the federatedType of {name}"
+        if obstacle := self._refused.get(meta.name) or self._outdated.get(meta.name):
+            return obstacle
         collects = spec.status_collection == "Enabled"
         watched = Target(target, meta.annotations.get(READINESS, ""), collects)
         return FederatedKind(
             self._engine, federated, watched, self._namespaces if target.namespaced else None
         )
 
-    async def _publish(self, config: _TypeConfig, obstacle: str) -> None:
+    async def _publish(self, config: TypeConfig, obstacle: str) -> None:
         meta, client = config.metadata, self._host.client
         path = kinds.TYPE_CONFIG.path(meta.namespace, meta.name)
         if TYPE_FINALIZER not in meta.finalizers:
@@ -172,7 +179,7 @@ class Types:
             self._mirror.learn(await client.set_status(path, meta.resource_version, status))
         return None
 
-    async def _let_go(self, config: _TypeConfig) -> None:
+    async def _let_go(self, config: TypeConfig) -> None:
         meta, spec = config.metadata, config.spec
         if TYPE_FINALIZER not in meta.finalizers:
             return

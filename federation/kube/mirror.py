@@ -76,7 +76,7 @@ class Mirror(Generic[T]):
         self._reduce, self._changed = reduce, changed
         self._query = {"labelSelector": selector} if selector else {}
         self._query |= {"fieldSelector": f"metadata.name={name}"} if name else {}
-        self.state_changed, self._before_list = state_changed, before_list
+        self.state_changed, self.before_list = state_changed, before_list
         self._longest_pause = longest_pause
         self._versions: dict[Key, int] = {}
         self._learned: set[Key] = set()
@@ -165,8 +165,8 @@ class Mirror(Generic[T]):
         self._tell(None, self.state_changed)
 
     async def _list(self, **more: str) -> None:
-        if self._before_list:
-            await self._before_list()
+        if self.before_list:
+            await self.before_list()
         self._learned.clear()
         found: dict[Key, tuple[int, T]] = {}
         pages = self._client.pages(self.path, self._query | more, metadata_only=self.metadata_only)
