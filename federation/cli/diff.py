@@ -15,11 +15,11 @@ from federation.api import kinds
 from federation.api.meta import Invalid, Json, metadata_of
 from federation.cli.flags import Files, Namespace, warn
 from federation.cli.shared import Failure, HostFlags, command, group
-from federation.cli.targets import type_configs
+from federation.cli.targets import stored_type_configs
 from federation.controllers.configuration import load_settings
 from federation.controllers.dry_run import Change, DryRun, Verb, reached, registered_access
 from federation.controllers.member_files import Listing, MemberFiles
-from federation.controllers.members import member_of
+from federation.controllers.members import joined_clusters, member_of
 from federation.controllers.preview import Preview, Previewer
 from federation.kube import documents, kubeconfig, manifests
 from federation.kube.client import Client, server_url
@@ -28,6 +28,7 @@ from federation.kube.kubeconfig import Access
 from federation.kube.tasks import gathered
 from federation.policy.masking import masked
 from federation.policy.render import MEMBER_ANNOTATIONS
+from federation.policy.type_configs import in_force, type_config_of
 
 _SERVERS_OWN = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
@@ -63,9 +64,9 @@ async def diff(
             raise document.error(f"differs from -n {namespace}", ".metadata.namespace")
     listing = MemberFiles(members_dir, config).read()
     async with host.connect() as client:
-        configs = await type_configs(client, system)
+        configs = in_force(map(type_config_of, await stored_type_configs(client, system)))
         settings = await load_settings(client, system, config)
-        clusters = await client.items(kinds.CLUSTER.path(system))
+        clusters = await joined_clusters(client, system)
         previewer = Previewer(client, system, settings, configs, clusters)
         preview = await previewer.of(given, namespace or host.access.namespace or "default")
 

@@ -72,13 +72,16 @@ def locate(host: HostFlags, kind: Kind, namespace: str, name: str) -> Target:
     return Target(kind, namespace if kind.namespaced else "", name)
 
 
-async def type_configs(client: Client, namespace: str) -> dict[str, TypeConfigSpec]:
+async def stored_type_configs(client: Client, namespace: str) -> list[Json]:
     try:
-        found = await client.items(kinds.TYPE_CONFIG.path(namespace))
+        return await client.items(kinds.TYPE_CONFIG.path(namespace))
     except NotFound:
         raise NotInstalled("the host has none of our CRDs; run `federation install`") from None
+
+
+async def type_configs(client: Client, namespace: str) -> dict[str, TypeConfigSpec]:
     configs = {}
-    for obj in found:
+    for obj in await stored_type_configs(client, namespace):
         with suppress(Invalid):  # Its own status says what is wrong with it.
             configs[obj["metadata"]["name"]] = parse(obj.get("spec"), TypeConfigSpec, "spec")
     return configs

@@ -13,6 +13,7 @@ from federation.api.placement import Placement
 from federation.controllers.members import member_of
 from federation.kube.mirror import Key
 from federation.policy.control_plane import NEEDS_NAMESPACES
+from federation.policy.identity import is_refused
 from federation.policy.observed import Target
 from federation.policy.orders import Plan, Trouble
 from federation.policy.placement import Member
@@ -94,7 +95,7 @@ class HostObjects:
 
     async def live_member(self, name: str) -> Member | None:
         found = await self._host.fresh.find(kinds.CLUSTER.path(self._host.system_namespace, name))
-        return member_of(metadata_of(found)) if found else None
+        return member_of(metadata_of(found)) if found and not is_refused(found) else None
 
     async def is_absent(self, ref: Ref) -> bool:
         path = self.kind.path(ref.namespace or ref.name, ref.name)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from federation.api import kinds
 from federation.api.federated import federated_of
 from federation.api.kinds import Kind, Ref
-from federation.api.meta import Invalid, Json, metadata_of, parse
+from federation.api.meta import Invalid, Json, metadata_of
 from federation.api.names import MANAGED_LABEL, OWNER
 from federation.api.settings import Settings
 from federation.api.typeconfig import DEFAULT_TYPES, TypeConfigSpec
 from federation.controllers.dry_run import Change, DryRun, Verb, reached, registered_access
-from federation.controllers.members import member_of
+from federation.controllers.members import joined_clusters, member_of
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, KubeError, NotFound
 from federation.kube.fresh import FreshReader
@@ -23,6 +23,7 @@ from federation.policy.marks import marks_of
 from federation.policy.orders import Order, Plan
 from federation.policy.placement import Member
 from federation.policy.subjects import Single
+from federation.policy.type_configs import in_force, type_config_of
 from federation.sync.host_view import HostView
 
 
@@ -32,7 +33,7 @@ class Forecast(NamedTuple):
 
 
 async def forecast(host: Client, namespace: str, settings: Settings) -> Forecast:
-    clusters = await host.items(kinds.CLUSTER.path(namespace))
+    clusters = await joined_clusters(host, namespace)
     members = {c["metadata"]["name"]: member_of(metadata_of(c)) for c in clusters}
     plane = ControlPlane(namespace, settings, await _type_configs(host, namespace))
     result, view = Forecast([], []), HostView(FreshReader(host), plane)
@@ -75,13 +76,11 @@ async def forecast(host: Client, namespace: str, settings: Settings) -> Forecast
 
 
 async def _type_configs(host: Client, namespace: str) -> list[TypeConfigSpec]:
-    types = {
-        config["metadata"]["name"]: parse(config["spec"], TypeConfigSpec, "FederatedTypeConfig")
-        for config in await host.items(kinds.TYPE_CONFIG.path(namespace))
-    }
-    if kinds.NAMESPACE.name not in types:  # The takeover brings the default types back.
-        types = {default.target.name: default.config for default in DEFAULT_TYPES} | types
-    return list(types.values())
+    configs = in_force(map(type_config_of, await host.items(kinds.TYPE_CONFIG.path(namespace))))
+    if all(config.target_type.name != kinds.NAMESPACE.name for config in configs):
+        # The takeover brings the default types back. Of two for one kind, the later counts.
+        return [*(default.config for default in DEFAULT_TYPES), *configs]
+    return configs
 
 
 async def _plans(

@@ -18,7 +18,7 @@ from federation.controllers.access import access_for, credentials_in
 from federation.controllers.gate import Gate, Name
 from federation.controllers.link import Link
 from federation.controllers.member_files import FileMember, Listing, MemberFiles
-from federation.kube.client import server_url
+from federation.kube.client import Client, server_url
 from federation.kube.documents import BadFile
 from federation.kube.errors import BadCredentials
 from federation.kube.kubeconfig import Access
@@ -56,6 +56,12 @@ def _reduce(obj: Json) -> _Cluster:
 def member_of(metadata: Metadata) -> Member:
     cordoned = metadata.annotations.get(CORDONED) == "true"
     return Member(metadata.name, metadata.labels, cordoned, metadata.annotations)
+
+
+async def joined_clusters(host: Client, namespace: str) -> list[Json]:
+    """The stored KubeFedClusters, less second names for a member."""
+    found = await host.items(kinds.CLUSTER.path(namespace))
+    return [cluster for cluster in found if not identity.is_refused(cluster)]
 
 
 class Members:

@@ -1,7 +1,7 @@
 """The plans that the controller would make if some objects were applied. Nothing here writes."""
 
 import asyncio
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -47,14 +47,14 @@ class Previewer:
         host: Client,
         system_namespace: str,
         settings: Settings,
-        configs: Mapping[str, TypeConfigSpec],
+        configs: Sequence[TypeConfigSpec],
         clusters: Sequence[Json],
     ) -> None:
         self._host, self._reader = host, FreshReader(host)
-        self._plane = ControlPlane(system_namespace, settings, configs.values())
+        self._plane = ControlPlane(system_namespace, settings, configs)
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._members = {c["metadata"]["name"]: member_of(metadata_of(c)) for c in clusters}
-        self._configs = {config.federated_type.group_kind: config for config in configs.values()}
+        self._configs = {config.federated_type.group_kind: config for config in configs}
         self._stored = HostView(self._reader, self._plane)
         self._preview = Preview(self._stored)
 

@@ -1,4 +1,4 @@
-"""The `oidc` auth provider of a kubeconfig. Secrets go only to a server whose certificate holds."""
+"""The `oidc` auth provider of a kubeconfig. The provider's certificate is always checked."""
 
 import math
 import ssl
@@ -83,6 +83,10 @@ async def _refresh(config: _Config) -> _Tokens:
     ) as session:
         directory = f"{config.idp_issuer_url.rstrip('/')}/.well-known/openid-configuration"
         found = await _ask(session, "GET", directory, _Endpoints)
+        # Plain HTTP is for the kubeconfig to choose, as with kubectl, and not for a reply.
+        is_plain = config.idp_issuer_url.startswith("http://")
+        if not (is_plain or found.token_endpoint.startswith("https://")):
+            raise BadCredentials("the token endpoint of an https OIDC issuer must be https too")
         return await _ask(
             session, "POST", found.token_endpoint, _Tokens, data=form, headers=headers
         )
@@ -108,9 +112,8 @@ async def _ask(
     session: aiohttp.ClientSession, method: str, address: str, shape: type[T], **content: Any
 ) -> T:
     try:
-        if (url := URL(address)).scheme != "https":
-            raise BadCredentials("the OIDC issuer and its token endpoint must be https URLs")
-        content["proxy"] = None if proxy_bypass(url.host or "") else getproxies().get("https")
+        url = URL(address)
+        content["proxy"] = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
         # A redirect could carry the form to a server that nothing has verified.
         async with session.request(method, url, allow_redirects=False, **content) as reply:
             if reply.status == 200:

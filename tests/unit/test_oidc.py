@@ -97,7 +97,6 @@ async def test_a_verified_provider_renews_the_token(serve, source, tmp_path, mon
         ((OURS,), {}, "certificate is refused"),
         ((OURS,), trusting(OTHER), "certificate is refused"),
         ((OURS, "other.invalid"), trusting(OURS), "certificate is refused"),
-        ((None,), {}, "must be https"),
         ((OURS,), {"idp-certificate-authority-data": "Cg=="}, "no readable PEM"),
         ((OURS,), {"idp-certificate-authority": "missing.pem"}, "no readable PEM"),
         ((OURS,), {"id-token": "marked"}, "not a JWT"),
@@ -109,6 +108,12 @@ async def test_any_other_hears_nothing(serve, server, config, words):
     provider = await serve(*server)
     assert words in await refusal(provider.credentials(**config))
     assert provider.heard == []
+
+
+async def test_an_issuer_that_the_kubeconfig_names_by_http_is_used_as_named(serve):
+    provider = await serve(None)
+    identity = await provider.credentials().current()
+    assert identity.headers == [("Authorization", f"Bearer {provider.tokens['id_token']}")]
 
 
 async def test_a_given_ca_replaces_the_systems(serve, tmp_path, monkeypatch):
