@@ -10,6 +10,7 @@ members:
 # Read once, at start.
 scope: Cluster
 adoptResources: true
+driftManagers: []
 scheduleReplicas: true
 concurrency: 16
 removalLimit: 50

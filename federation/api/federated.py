@@ -1,6 +1,6 @@
 """The spec and status that every `Federated<Kind>` shares."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, ValidationError, convert
 
@@ -39,6 +39,10 @@ class CommonSpec(Value, frozen=True):
     retain_replicas: Annotated[
         bool, doc("Keep each copy's own spec.replicas, as an autoscaler needs.")
     ] = False
+    drift: Annotated[
+        Literal["Report", "Remove"],
+        doc("What becomes of fields that people add to a copy. The default is Report."),
+    ] = "Report"
     paused: Annotated[bool, doc("Stop all writes to members, repairs too. Status goes on.")] = False
     rollout: Annotated[
         Rollout | None, doc("Bring changes to members in stages. Absent: to all at once.")
@@ -88,6 +92,9 @@ class MemberStatus(Value, frozen=True):
     stalled: Annotated[bool, doc("True if waiting cannot help.")] = False
     message: Annotated[str, doc("What is wrong, or what is being waited for.")] = ""
     failures: Annotated[tuple[ObjectFailure, ...], doc("Up to five of a bundle's objects.")] = ()
+    drift: Annotated[
+        tuple[str, ...], doc("Up to ten fields that people added to its copies, as paths.")
+    ] = ()
     digest: Annotated[str, doc("Opaque. Identifies what was last applied.")] = ""
     fingerprint: Annotated[str, doc("Opaque. Identifies the live copy after that apply.")] = ""
     placed_by: Annotated[str, doc("Opaque. Identifies the placements that selected it.")] = ""

@@ -70,6 +70,7 @@ class Settings(Strict, frozen=True):
     cluster_health_check: HealthCheck = HealthCheck()
     leader_elect: LeaderElect = LeaderElect()
     adopt_resources: bool = True
+    drift_managers: tuple[str, ...] = ()
     schedule_replicas: bool = True
     concurrency: Annotated[int, Meta(ge=1, le=1024)] = 16
     removal_limit: Annotated[int, Meta(ge=0)] = 50

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from federation.api.meta import some_of
 from federation.api.typeconfig import DEFAULT_TYPES
 from federation.cli.terminal import Screen, plain
 from federation.policy.overview import (
@@ -95,7 +96,9 @@ def _members(view: Overview, screen: Screen, now: float) -> list[str]:
 
 
 def _matrix(objects: Sequence[Row], namespaces: bool, screen: Screen, now: float) -> list[str]:
-    troubled = sum(row.verdict is not Verdict.READY for row in objects)
+    # A ready object with drift goes ahead of those with nothing to tell.
+    objects = sorted(objects, key=lambda row: row.verdict is Verdict.READY and not _row_note(row))
+    troubled = sum(row.verdict is not Verdict.READY or bool(_row_note(row)) for row in objects)
     shown = objects[: max(troubled, _ROWS_ON_A_TERMINAL)] if screen.width else objects
     header = ("OBJECT", "STATE", "SINCE", "READY")
     rows = [
@@ -106,7 +109,7 @@ def _matrix(objects: Sequence[Row], namespaces: bool, screen: Screen, now: float
                 age(row.since, now),
                 f"{row.summary.ready}/{row.summary.selected}" if row.summary else "-",
             ),
-            "" if row.verdict is Verdict.READY else _because(row.reason, row.cause),
+            _row_note(row),
         )
         for row in shown
     ]
@@ -168,6 +171,7 @@ def detail(
         _rollout(row, screen, now),
         _table(header, members[:kept], screen)
         + _left_out([Verdict.READY] * len(members[kept:]), screen),
+        _drift(row, screen),
         _events(events, screen, now),
     )
     return lines + [line for section in sections if section for line in ("", *section)]
@@ -185,6 +189,16 @@ def _rollout(row: Row, screen: Screen, now: float) -> list[str]:
     for text in (state.passed and f"passed: {', '.join(state.passed)}", state.message + until):
         lines += screen.wrap(text, "  ") if text else []
     return lines
+
+
+def _drift(row: Row, screen: Screen) -> list[str]:
+    members: dict[str, list[str]] = {}
+    for cell in row.cells:
+        for path in cell.drift:
+            members.setdefault(path, []).append(cell.member)
+    lines = [f"{some_of(names)}: {path}" for path, names in members.items()]
+    title = screen.wrap("Drift, which `spec.drift: Remove` would take out:") if lines else []
+    return title + [line for text in lines for line in screen.wrap(text, "  ")]
 
 
 def _events(events: Sequence[Event] | str, screen: Screen, now: float) -> list[str]:
@@ -207,6 +221,12 @@ def blockers(row: Row, screen: Screen) -> list[str]:
 
 def _because(*parts: str) -> str:
     return ": ".join(filter(None, parts))
+
+
+def _row_note(row: Row) -> str:
+    cause = "" if row.verdict is Verdict.READY else _because(row.reason, row.cause)
+    drifted = [cell.member for cell in row.cells if cell.drift]
+    return "; ".join(filter(None, (cause, f"drift on {some_of(drifted)}" if drifted else "")))
 
 
 def _cell_cause(cell: Cell) -> str:

@@ -17,7 +17,9 @@ def changed_fields(before: Json, after: Json) -> list[str]:
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
-    if old == new:
+    if old == new and not isinstance(old, dict | list):
+        if isinstance(old, bool) != isinstance(new, bool):  # To Python, 1 is True.
+            yield path.removeprefix(".")
         return
     if isinstance(old, dict | None) and isinstance(new, dict | None) and (old or new):
         old, new = old or {}, new or {}
@@ -26,5 +28,5 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for at, pair in enumerate(zip(old, new, strict=True)):
             yield from _differences(pair[0], pair[1], f"{path}[{at}]")
-    else:
+    elif old != new:
         yield path.removeprefix(".")

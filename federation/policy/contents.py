@@ -64,6 +64,7 @@ class Renderer:
                 operations,
                 values=values if spec.substitute else None,
                 retain_replicas=spec.retain_replicas,
+                removes_drift=spec.drift == "Remove",
                 bundle=contents.bundle,
             )
         return self._rendered[key]

@@ -56,6 +56,7 @@ class Cell(_View, frozen=True):
     cause: str = ""
     applied_generation: int = 0
     failures: tuple[ObjectFailure, ...] = ()
+    drift: tuple[str, ...] = ()
 
 
 class Row(_View, frozen=True):
@@ -191,7 +192,7 @@ def _cell(entry: MemberStatus, *, current: bool) -> Cell:
         verdict = Verdict.DELETING
     else:
         verdict = Verdict.READY if entry.ready else Verdict.PROGRESSING
-    return Cell(name, verdict, entry.status, entry.message, applied, entry.failures)
+    return Cell(name, verdict, entry.status, entry.message, applied, entry.failures, entry.drift)
 
 
 def member_row_of(obj: Json) -> MemberRow:

@@ -54,6 +54,7 @@ class Copy:
     body: Json = field(compare=False, repr=False)
     retain_replicas: bool = False
     wave: int = 0
+    removes_drift: bool = False
 
     def annotated(self, key: str) -> bool:
         return bool(self.body["metadata"].get("annotations", {}).get(key) == "true")
@@ -116,6 +117,7 @@ def render(
     *,
     values: MemberValues | None = None,
     retain_replicas: bool = False,
+    removes_drift: bool = False,
     bundle: Ref | None = None,
 ) -> Copy:
     ref, body = template.ref, dict(patched(template.body, operations))
@@ -131,7 +133,7 @@ def render(
     # An override beats retention.
     overridden = any(operation.path in ("/spec", "/spec/replicas") for operation in operations)
     wave = _wave(body) if bundle else 0
-    return Copy(ref, digest_of(body), body, retain_replicas and not overridden, wave)
+    return Copy(ref, digest_of(body), body, retain_replicas and not overridden, wave, removes_drift)
 
 
 def _member_value(match: re.Match[str], member: Member) -> str:

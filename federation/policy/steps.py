@@ -1,32 +1,17 @@
-"""The next step for one copy on one member, and what a server's refusal means."""
+"""The next step for one copy on one member."""
 
-import re
-from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from federation.api.kinds import SECRET, Ref
-from federation.api.meta import Json, clip
-from federation.api.names import KEEP, MANAGED_LABEL, RECREATE
+from federation.api.kinds import Ref
+from federation.api.meta import Json
+from federation.api.names import MANAGED_LABEL
 from federation.api.reasons import Code
+from federation.policy.defaults import as_applied
 from federation.policy.observed import Live
 from federation.policy.orders import Trouble
+from federation.policy.ownership import ON_RECORD
 from federation.policy.render import Copy
-
-# Tenants and members choose the text, so no pattern may scan to its end again and again.
-_QUOTED = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_IMMUTABLE = re.compile(
-    "immutable|may not change|cannot change roleRef|updates to .{0,400} are forbidden"
-    "|may not change fields other than"
-)
-_SECRET_FIELD = re.compile(
-    r"(?:type|immutable|data|metadata(?:\.(?:name|namespace|labels|annotations|finalizers"
-    r"|ownerReferences|uid|resourceVersion))?)(?:\[(.*)\])?"
-)
-_REQUIRED_KEYS = (
-    *("tls.crt", "tls.key", ".dockercfg", ".dockerconfigjson", "ssh-privatekey"),
-    *("username", "password", "kubernetes.io/service-account.name"),
-)
 
 
 class Written(NamedTuple):
@@ -36,9 +21,27 @@ class Written(NamedTuple):
     fingerprint: str
     generation: int
     """The owner's last one in which a reply of the member showed that copy."""
+    retained: bool = True
+    """It may have left the member's replicas as they were. No digest tells."""
 
     def matches(self, copy: Copy, live: Live | None) -> bool:
-        return bool(live and (self.digest, self.fingerprint) == (copy.digest, live.fingerprint))
+        if not live or (self.digest, self.fingerprint) != (copy.digest, live.fingerprint):
+            return False
+        if copy.removes_drift and (drift_of(copy, live) or not live.ownership.on_record):
+            return False
+        return copy.retain_replicas or not self.retained or not _has_other_replicas(copy, live)
+
+
+def drift_of(copy: Copy, live: Live) -> list[str]:
+    scaling = "spec.replicas" if copy.retain_replicas else ""
+    return [path for path in live.ownership.drift if path != scaling]
+
+
+def _has_other_replicas(copy: Copy, live: Live) -> bool:
+    spec = copy.body.get("spec")
+    if live.replicas is None or not isinstance(spec, dict):
+        return False
+    return spec["replicas"] != live.replicas if "replicas" in spec else live.ownership.has_replicas
 
 
 class Step(Enum):
@@ -83,69 +86,15 @@ def next_step(
 
 def apply_body(copy: Copy, live: Live | None) -> Json:
     """The copy, bound to the state that it was decided on."""
+    body = as_applied(copy.ref.kind, copy.body)
     if live is None:
         # No object has this version, and a create ignores it: that makes the apply create-only.
-        return copy.body | {"metadata": copy.body["metadata"] | {"resourceVersion": "1"}}
+        return body | {"metadata": body["metadata"] | ON_RECORD | {"resourceVersion": "1"}}
     guard = {"uid": live.uid, "resourceVersion": live.version}
-    body = copy.body | {"metadata": copy.body["metadata"] | guard}
+    # What an adopted copy has goes on record after the apply, which shows what is ours.
+    record = ON_RECORD if live.managed or live.ownership.on_record else {}
+    body = body | {"metadata": body["metadata"] | guard | record}
     if copy.retain_replicas and live.replicas is not None and isinstance(body.get("spec"), dict):
         # Leaving the field out would reset it while we are its only owner.
         body["spec"] = body["spec"] | {"replicas": live.replicas}
     return body
-
-
-class Refusal(NamedTuple):
-    status: int
-    reason: str
-    message: str
-    causes: Sequence[tuple[str, str]] = ()
-    """Each a field path and a message."""
-
-    @property
-    def final(self) -> bool:
-        """Whether the same request will be refused again, however long we wait."""
-        if self.status == 500:
-            return "failed to create typed patch object" in self.message
-        if self.status == 400:
-            return "admission webhook" not in self.message
-        return self.status in (413, 422) and "already allocated" not in self.message
-
-    @property
-    def only_immutable(self) -> bool:
-        """Whether a new object would be accepted, so that recreating it cannot leave none."""
-        messages = [_QUOTED.sub("", message) for _, message in self.causes]
-        return self.status == 422 and bool(messages) and all(map(_IMMUTABLE.search, messages))
-
-    def about(self, ref: Ref, sent: Json) -> str:
-        """For a status. Of a Secret, only paths that are known to be paths and not values."""
-        if ref.kind != SECRET.group_kind:
-            return clip(self.words(secret=False))
-        data = sent.get("data")
-        keys = {None, *_REQUIRED_KEYS, *(data if isinstance(data, dict) else ())}
-        causes = [
-            cause
-            for cause in self.causes
-            if (found := _SECRET_FIELD.fullmatch(cause[0])) and found[1] in keys
-        ]
-        return clip(self._replace(causes=causes).words(secret=True))
-
-    def words(self, *, secret: bool) -> str:
-        if not secret:
-            return _shortened(self.message)
-        # Servers and webhooks quote values, and a webhook can put anything in a field path.
-        paths = {path for path, _ in self.causes if re.fullmatch(r"[\w.\[\]/-]{1,300}", path)}
-        reason = self.reason if re.fullmatch(r"[A-Za-z]+|HTTP \d+", self.reason) else "Refused"
-        if self.status == 500 and self.final:
-            reason = "a field is unknown or has the wrong type"
-        return f"{reason}: {', '.join(sorted(paths))}" if paths else reason
-
-
-def recreates(copy: Copy, live: Live, refusal: Refusal) -> bool:
-    """Whether a refused update is answered by deleting the copy and creating it again."""
-    allowed = copy.annotated(RECREATE) and not (copy.annotated(KEEP) or live.keep)
-    return allowed and live.managed and refusal.only_immutable
-
-
-def _shortened(message: str) -> str:
-    """Servers dump whole structures, with addresses that differ each time, before the cause."""
-    return re.sub(r"(Invalid value: )[\w.]*[{\[].{80,}[}\]](: )", r"\1…\2", message)

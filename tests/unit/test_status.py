@@ -9,7 +9,7 @@ from federation.policy.health import Health, Probe, State
 from federation.policy.orders import Order, Plan
 from federation.policy.render import Copy
 from federation.policy.status import Outcome, report, stored_outcomes
-from federation.policy.steps import Refusal
+from federation.policy.refusals import Refusal
 
 REF = Ref("configmaps", "ns", "f")
 

@@ -22,7 +22,7 @@ from federation.policy.bundle import Bundle
 from federation.policy.placement import Member
 from federation.policy.plan import Surroundings, plan
 from federation.policy.replicas import Load, distribute
-from federation.policy.steps import Refusal
+from federation.policy.refusals import Refusal
 from federation.policy.subjects import Single
 from federation.sync.attempt import refusal_of
 from tests.support.objects import EVERYWHERE, on, override

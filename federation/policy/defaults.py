@@ -1,0 +1,99 @@
+"""Fields that a server fills in from other fields, and then keeps when those change."""
+
+from base64 import b64decode
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from federation.api import kinds
+from federation.api.meta import Json
+from federation.policy import fields
+from federation.policy.fields import Path
+from federation.policy.ownership import Owners
+
+_TEMPLATE = ("spec", "template", "spec")
+_POD_SPECS = {
+    "CronJob.batch": ("spec", "jobTemplate", *_TEMPLATE),
+    "DaemonSet.apps": _TEMPLATE,
+    "Deployment.apps": _TEMPLATE,
+    "Job.batch": _TEMPLATE,
+    "PodTemplate": ("template", "spec"),
+    "ReplicaSet.apps": _TEMPLATE,
+    "ReplicationController": _TEMPLATE,
+    "StatefulSet.apps": _TEMPLATE,
+}
+_ACCOUNT = ("serviceAccountName", "serviceAccount")
+_ADDRESS = ("clusterIP", "clusterIPs")
+
+
+def as_applied(kind: str, body: Json) -> Json:
+    """The template in words that mean the same to a create, and that an apply gets right.
+
+    The digest is that of the template as it was rendered, so a change here rewrites no copy.
+    """
+    return _edited(body, *_EDITS[kind]) if kind in _EDITS else body
+
+
+def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
+    """Fields that an apply left in a copy, though they seem to stem from an earlier template."""
+    names = _ADDRESS if kind == kinds.SERVICE.group_kind else _ACCOUNT
+    if not (where := ("spec",) if names is _ADDRESS else _POD_SPECS.get(kind)):
+        return []
+    paths = [tuple(f"f:{step}" for step in (*where, name)) for name in names]
+    value = value_at(stored, paths[0])
+    if not value or (names is _ADDRESS and value != "None"):  # Any other address is allocated.
+        return []
+    owners = Owners.of(stored)
+    asked_for = fields.has(owners.theirs, paths[0]) or any(
+        value_at(body, path) or fields.has(owners.applied_by_others, path) for path in paths
+    )
+    return [] if asked_for else paths
+
+
+def value_at(obj: Any, path: Path) -> Any:
+    for key in path:
+        obj = obj.get(key[2:]) if isinstance(obj, dict) else None
+    return obj
+
+
+def _edited(value: Any, where: tuple[str, ...], edit: Callable[[Json], Json]) -> Any:
+    """Templates come in any shape, and it is for the server to refuse a wrong one."""
+    if isinstance(value, list):
+        return [_edited(item, where, edit) for item in value]
+    if not isinstance(value, dict) or (where and where[0] not in value):
+        return value
+    return value | {where[0]: _edited(value[where[0]], where[1:], edit)} if where else edit(value)
+
+
+def _with_both_account_names(pod: Json) -> Json:
+    """The server copies each to the other, so an apply has to own both to change or remove one."""
+    if not pod.keys() & _ACCOUNT:
+        return pod
+    return pod | dict.fromkeys(_ACCOUNT, pod.get(_ACCOUNT[0]) or pod.get(_ACCOUNT[1]) or "")
+
+
+def _with_policy_types(spec: Json) -> Json:
+    types = ["Ingress", "Egress"] if spec.get("egress") else ["Ingress"]
+    return spec | {"policyTypes": spec.get("policyTypes") or types}
+
+
+def _without_placeholder_ca(config: Json) -> Json:
+    """A blank bundle waits for an injector, and applied it would wipe what that wrote."""
+    with suppress(TypeError, ValueError):
+        if not b64decode(config.get("caBundle") or "", validate=True).strip():
+            return {name: value for name, value in config.items() if name != "caBundle"}
+    return config
+
+
+_WEBHOOKS = ("webhooks", "clientConfig"), _without_placeholder_ca
+_EDITS: dict[str, tuple[tuple[str, ...], Callable[[Json], Json]]] = {
+    **{kind: (where, _with_both_account_names) for kind, where in _POD_SPECS.items()},
+    "NetworkPolicy.networking.k8s.io": (("spec",), _with_policy_types),
+    "MutatingWebhookConfiguration.admissionregistration.k8s.io": _WEBHOOKS,
+    "ValidatingWebhookConfiguration.admissionregistration.k8s.io": _WEBHOOKS,
+    "APIService.apiregistration.k8s.io": (("spec",), _without_placeholder_ca),
+    kinds.CRD.group_kind: (
+        ("spec", "conversion", "webhook", "clientConfig"),
+        _without_placeholder_ca,
+    ),
+}

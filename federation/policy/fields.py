@@ -1,0 +1,122 @@
+"""Sets of fields, in the form that `managedFields` has them.
+
+A set is a tree. `f:NAME` is a field, `k:{…}` the item of a list that has those keys, `v:…` the
+item with that value, and `.` the parent itself.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from federation.api.meta import Json
+
+Path = tuple[str, ...]
+
+_ITSELF: Json = {".": {}}
+_KEY_DEFAULTS = {"protocol": "TCP"}
+
+
+def union(sets: Iterable[Json]) -> Json:
+    whole: Json = {}
+    for fields in sets:
+        for key, inner in fields.items():
+            known = whole.get(key, inner)
+            whole[key] = inner if known == inner else union(s or _ITSELF for s in (known, inner))
+    return whole
+
+
+def without(fields: Json, taken: Json) -> Json:
+    left = {}
+    for key, inner in fields.items():
+        if key not in taken:
+            left[key] = inner
+        elif has_parts(rest := without(inner, taken[key] or _ITSELF)):
+            left[key] = rest
+    return left
+
+
+def has_parts(fields: Json) -> bool:
+    return any(key != "." for key in fields)
+
+
+def has(fields: Json, path: Path) -> bool:
+    return not path or (path[0] in fields and has(fields[path[0]], path[1:]))
+
+
+def set_of(paths: Iterable[Path]) -> Json:
+    fields: Json = {}
+    for path in paths:
+        inner = fields
+        for key in path:
+            inner = inner.setdefault(key, {})
+    return fields
+
+
+def paths_in(fields: Json) -> Iterator[Path]:
+    """A list's item that is in the set stands for all of its fields."""
+    for key, inner in sorted(fields.items()):
+        if has_parts(inner) and not (key.startswith("k:") and "." in inner):
+            yield from ((key, *rest) for rest in paths_in(inner))
+        elif key != ".":
+            yield (key,)
+
+
+def spelled(path: Path) -> str:
+    """As in spec.containers[name=app].command."""
+
+    def step(key: str) -> str:
+        if key.startswith("k:"):
+            return f"[{','.join(f'{name}={v}' for name, v in json.loads(key[2:]).items())}]"
+        return f".{key[2:]}" if key.startswith("f:") else f"[{key[2:]}]"
+
+    return "".join(map(step, path)).removeprefix(".")
+
+
+def parts_of(value: Any, fields: Json) -> list[tuple[str, Any]]:
+    """A map's fields or a list's items, each under the key that a set has for it."""
+    if isinstance(value, dict):
+        return [(f"f:{name}", part) for name, part in value.items()]
+    if not isinstance(value, list):
+        return []
+    known = {key: json.loads(key[2:]) for key in fields if key.startswith(("k:", "v:"))}
+    return [(_key_of(item, known), item) for item in value]
+
+
+def _key_of(item: Any, known: dict[str, Any]) -> str:
+    filled = _KEY_DEFAULTS | item if isinstance(item, dict) else {}
+    for key, identity in known.items():
+        if key.startswith("v:"):
+            if identity == item:
+                return key
+        # A key that the item leaves out has a default.
+        elif filled and all(filled.get(name, v) == v for name, v in identity.items()):
+            return key
+    names = next((identity for key, identity in known.items() if key.startswith("k:")), None)
+    return f"k:{json.dumps({n: filled.get(n) for n in names})}" if names else f"v:{json.dumps(item)}"
+
+
+def named_by(value: Any, fields: Json) -> Json:
+    """The part of a set that a value spells out."""
+    named = {key: {} for key in fields if key == "."}
+    for key, part in parts_of(value, fields):
+        if key in fields:
+            inner = named_by(part, fields[key])
+            named[key] = union([named.get(key, {}), inner]) if has_parts(inner) else {}
+    return named
+
+
+def cut(value: Any, unwanted: Json, fields: Json) -> Any:
+    """The value without a set's leaves, and without the maps and lists that this empties."""
+    kept = []
+    for key, part in parts_of(value, fields):
+        if key not in unwanted:
+            kept.append((key, part))
+        elif unwanted[key] and (rest := cut(part, unwanted[key], fields.get(key, {}))):
+            kept.append((key, rest))
+    return assembled(value, kept)
+
+
+def assembled(like: Any, parts: Iterable[tuple[str, Any]]) -> Any:
+    if isinstance(like, dict):
+        return {key[2:]: part for key, part in parts}
+    return [part for _, part in parts] if isinstance(like, list) else like
