@@ -639,6 +639,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -926,6 +932,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -1927,6 +1938,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -2193,6 +2210,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -2446,6 +2468,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -2712,6 +2740,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -2965,6 +2998,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -3231,6 +3270,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -3484,6 +3528,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -3750,6 +3800,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -4001,6 +4056,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -4267,6 +4328,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -4520,6 +4586,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -4786,6 +4858,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -5039,6 +5116,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -5305,6 +5388,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -5556,6 +5644,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -5822,6 +5916,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -6075,6 +6174,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -6341,6 +6446,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
@@ -6594,6 +6704,12 @@ spec:
               retainReplicas:
                 description: Keep each copy's own spec.replicas, as an autoscaler needs.
                 type: boolean
+              drift:
+                description: What becomes of fields that people add to a copy. The default is Report.
+                enum:
+                - Remove
+                - Report
+                type: string
               paused:
                 description: Stop all writes to members, repairs too. Status goes on.
                 type: boolean
@@ -6860,6 +6976,11 @@ spec:
                         required:
                         - object
                         - status
+                    drift:
+                      description: Up to ten fields that people added to its copies, as paths.
+                      type: array
+                      items:
+                        type: string
                     digest:
                       description: Opaque. Identifies what was last applied.
                       type: string
