@@ -31,7 +31,8 @@ _PATH_LIMIT, _WRITER_LIMIT = 200, 16
 class Ownership(NamedTuple):
     """What a cache keeps of `managedFields`."""
 
-    on_record: bool = True
+    is_old: bool = False
+    """Our entry, if there is one, lacks the mark of `ON_RECORD`."""
     shared: bool = False
     """An apply would not remove all that it omits."""
     has_replicas: bool = False
@@ -39,6 +40,10 @@ class Ownership(NamedTuple):
     others: tuple[tuple[str, str], ...] = ()
     """Each other writer, with a digest of the set of its fields."""
     drift: tuple[str, ...] = ()
+
+    @property
+    def on_record(self) -> bool:
+        return not (self.is_old and self.others)
 
     @property
     def weight(self) -> int:
@@ -76,7 +81,7 @@ class Owners:
         # One more than are shown, since the replicas may turn out to be no drift.
         drift = self.drift(people)[: DRIFT_SHOWN + 1]
         return Ownership(
-            on_record=fields.has(self.ours, _MARK) or not self._others,
+            is_old=not fields.has(self.ours, _MARK),
             shared=any(entry.get("operation") != "Apply" for entry in self._own)
             or any(fields.without(theirs, self.ours) != theirs for theirs in rivals),
             has_replicas=fields.has(self.ours, REPLICAS),

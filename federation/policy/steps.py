@@ -4,7 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from federation.api.kinds import Ref
-from federation.api.meta import Json
+from federation.api.meta import Json, some_of
 from federation.api.names import MANAGED_LABEL
 from federation.api.reasons import Code
 from federation.policy.defaults import as_applied
@@ -35,6 +35,18 @@ class Written(NamedTuple):
 def drift_of(copy: Copy, live: Live) -> list[str]:
     scaling = "spec.replicas" if copy.retain_replicas else ""
     return [path for path in live.ownership.drift if path != scaling]
+
+
+def repair_of(before: Live | None, after: Live) -> str:
+    """What a write of an unchanged template has undone, if that can be told."""
+    if before is None:
+        return "it was deleted on the member, and is back"
+    # Whoever changes a field takes it over, and loses it again to the repair.
+    writers = [name for name, *_ in set(before.ownership.others) - set(after.ownership.others)]
+    if writers:
+        return f"undid a change by {some_of(sorted(set(writers)))}"
+    is_ours = before.replicas != after.replicas or before.ownership.is_old
+    return "" if is_ours else "put back a field that was removed on the member"
 
 
 def _has_other_replicas(copy: Copy, live: Live) -> bool:
