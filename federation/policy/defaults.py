@@ -10,6 +10,7 @@ from federation.api.meta import Json
 from federation.policy import fields
 from federation.policy.fields import Path
 from federation.policy.ownership import Owners
+from federation.policy.readiness import is_built_in
 
 _TEMPLATE = ("spec", "template", "spec")
 _POD_SPECS = {
@@ -48,6 +49,19 @@ def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
         value_at(body, path) or fields.has(owners.applied_by_others, path) for path in paths
     )
     return [] if asked_for else paths
+
+
+def lacks_empties(kind: str, body: Json, stored: Json) -> bool:
+    """An apply that empties a custom resource's list or map removes it, and a create keeps it."""
+
+    def lacks(wanted: Any, found: Any, known: Json) -> bool:
+        if not wanted:
+            return isinstance(wanted, dict | list) and found is None
+        twins = dict(fields.parts_of(found, known))
+        parts = fields.parts_of(wanted, known) if fields.has_parts(known) else ()
+        return any(lacks(part, twins.get(key), known.get(key, {})) for key, part in parts)
+
+    return not is_built_in(kind.partition(".")[2]) and lacks(body, stored, Owners.of(stored).ours)
 
 
 def value_at(obj: Any, path: Path) -> Any:

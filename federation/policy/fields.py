@@ -92,7 +92,9 @@ def _key_of(item: Any, known: dict[str, Any]) -> str:
         elif filled and all(filled.get(name, v) == v for name, v in identity.items()):
             return key
     names = next((identity for key, identity in known.items() if key.startswith("k:")), None)
-    return f"k:{json.dumps({n: filled.get(n) for n in names})}" if names else f"v:{json.dumps(item)}"
+    return (
+        f"k:{json.dumps({n: filled.get(n) for n in names})}" if names else f"v:{json.dumps(item)}"
+    )
 
 
 def named_by(value: Any, fields: Json) -> Json:
@@ -103,6 +105,17 @@ def named_by(value: Any, fields: Json) -> Json:
             inner = named_by(part, fields[key])
             named[key] = union([named.get(key, {}), inner]) if has_parts(inner) else {}
     return named
+
+
+def alike(one: Any, other: Any, fields: Json) -> Iterator[Path]:
+    """The set's leaves in which two values are equal."""
+    twins = dict(parts_of(other, fields))
+    for key, part in parts_of(one, fields):
+        if key in fields and key in twins:
+            if has_parts(fields[key]):
+                yield from ((key, *rest) for rest in alike(part, twins[key], fields[key]))
+            elif part == twins[key]:
+                yield (key,)
 
 
 def cut(value: Any, unwanted: Json, fields: Json) -> Any:

@@ -37,6 +37,8 @@ class Ownership(NamedTuple):
     """An apply would not remove all that it omits."""
     has_replicas: bool = False
     """We applied `spec.replicas`."""
+    ours: str = ""
+    """A digest of the set of our fields. A forced apply can take one without changing it."""
     others: tuple[tuple[str, str], ...] = ()
     """Each other writer, with a digest of the set of its fields."""
     drift: tuple[str, ...] = ()
@@ -68,12 +70,21 @@ class Owners:
 
     @property
     def theirs(self) -> Json:
-        return _fields([e for e in self.entries if e.get("manager") not in (FIELD_MANAGER, _RECORDER)])
+        return _fields(
+            [e for e in self.entries if e.get("manager") not in (FIELD_MANAGER, _RECORDER)]
+        )
 
     @property
     def applied_by_others(self) -> Json:
         """Unlike an update, an apply owns no defaults: these fields were asked for."""
         return _fields([entry for entry in self._others if entry.get("operation") == "Apply"])
+
+    @property
+    def maybe_defaults(self) -> Json:
+        """An update also owns what the server filled in for it."""
+        asked_for = fields.union([self.ours, self.applied_by_others])
+        updated = fields.without(_fields(self._others), asked_for)
+        return {key: inner for key, inner in updated.items() if key != "f:metadata"}
 
     def summary(self, people: Sequence[str]) -> Ownership:
         rivals = [_fields([e]) for e in self._others if not e.get("subresource")]
@@ -85,6 +96,7 @@ class Owners:
             shared=any(entry.get("operation") != "Apply" for entry in self._own)
             or any(fields.without(theirs, self.ours) != theirs for theirs in rivals),
             has_replicas=fields.has(self.ours, REPLICAS),
+            ours=digest_of(self.ours),
             others=tuple(
                 (entry.get("manager", "")[:128], digest_of(entry.get("fieldsV1")))
                 for entry in self._others[-_WRITER_LIMIT:]
@@ -95,7 +107,9 @@ class Owners:
     def drift(self, people: Sequence[str]) -> list[Path]:
         """The fields that only people's tools wrote, and that came after adoption."""
         tools = ("kubectl*", *people)
-        by_hand = [e for e in self._others if any(fnmatchcase(e.get("manager", ""), t) for t in tools)]
+        by_hand = [
+            e for e in self._others if any(fnmatchcase(e.get("manager", ""), t) for t in tools)
+        ]
         if not by_hand:
             return []
         known = [_fields([e for e in self.entries if e not in by_hand]), self._at_adoption()]
@@ -124,7 +138,8 @@ class Owners:
             for entry in self.entries
             if entry.get("manager") not in (FIELD_MANAGER, _RECORDER)
         ]
-        adopted = fields.without(_fields(self._others) if adopting else self._at_adoption(), ours)
+        adopted = _fields(self._others) if adopting else self._at_adoption()
+        adopted = fields.without(fields.without(adopted, ours), gone)
         entries = [
             own | {"fieldsV1": fields.union([ours, fields.set_of([_MARK])])},
             own | {"manager": _RECORDER, "fieldsV1": adopted and {_ROOT: adopted}},

@@ -23,9 +23,13 @@ class Written(NamedTuple):
     """The owner's last one in which a reply of the member showed that copy."""
     retained: bool = True
     """It may have left the member's replicas as they were. No digest tells."""
+    owned: str = ""
+    """The digest of the set of fields that it left us, unless it was an earlier run's."""
 
     def matches(self, copy: Copy, live: Live | None) -> bool:
         if not live or (self.digest, self.fingerprint) != (copy.digest, live.fingerprint):
+            return False
+        if self.owned not in ("", live.ownership.ours):
             return False
         if copy.removes_drift and (drift_of(copy, live) or not live.ownership.on_record):
             return False
@@ -41,12 +45,14 @@ def repair_of(before: Live | None, after: Live) -> str:
     """What a write of an unchanged template has undone, if that can be told."""
     if before is None:
         return "it was deleted on the member, and is back"
+    if before.fingerprint == after.fingerprint:  # Only who owns what has changed.
+        return ""
     # Whoever changes a field takes it over, and loses it again to the repair.
     writers = [name for name, *_ in set(before.ownership.others) - set(after.ownership.others)]
     if writers:
         return f"undid a change by {some_of(sorted(set(writers)))}"
     is_ours = before.replicas != after.replicas or before.ownership.is_old
-    return "" if is_ours else "put back a field that was removed on the member"
+    return "" if is_ours else "put back what was removed or moved on the member"
 
 
 def _has_other_replicas(copy: Copy, live: Live) -> bool:

@@ -12,9 +12,9 @@ from federation.api.kinds import Kind
 from federation.api.meta import Json
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, Cause, Conflict, Details, Status
-from federation.policy.defaults import leftovers, value_at
+from federation.policy.defaults import lacks_empties, leftovers, value_at
 from federation.policy.draft import Draft
-from federation.policy.fields import Path, spelled
+from federation.policy.fields import Path, alike, spelled
 from federation.policy.observed import Live
 from federation.policy.ownership import REPLICAS, Owners
 from federation.policy.refusals import Refusal, may_recreate, needs_new_object
@@ -67,8 +67,10 @@ class Writer:
         untidy = not live.ownership.on_record or (live.ownership.shared and not is_repair)
         version = live.version
         if untidy and live.managed and not self._dry_run:
-            found = await self._read(version, metadata_only=True)
-            tidied = await self._set_owners(found, Owners.of(found).inherited().tidied())
+            found = await self._read(version, metadata_only=live.ownership.on_record)
+            owners = Owners.of(found).inherited()
+            defaults = () if live.ownership.on_record else await self._defaults(found, owners)
+            tidied = await self._set_owners(found, owners.tidied(dropped=defaults))
             version = tidied["metadata"]["resourceVersion"]
             self._before_write()
         try:
@@ -81,9 +83,13 @@ class Writer:
                 raise
             return await self._rewrite(await self._read(version), live)
         stale = await self._leftovers(reply)
-        if self._dry_run and (stale or (untidy and live.managed)):  # No record could be edited.
+        # Only an apply that has changed what we own can have emptied something.
+        emptied = lacks_empties(self._copy.ref.kind, self._body, reply) and (
+            Owners.of(reply).summary(()).ours != live.ownership.ours
+        )
+        if self._dry_run and (stale or emptied or (untidy and live.managed)):  # Nothing was stored.
             return await self._rewrite(await self._read(version), live, stale)
-        if stale:
+        if stale or emptied:
             return await self._rewrite(reply, live, stale)
         return reply if live.managed else await self._record(reply)
 
@@ -114,6 +120,11 @@ class Writer:
         new = await self.as_new() if stale else None
         by_webhook = new and value_at(new, stale[0]) == value_at(reply, stale[0])
         return [] if by_webhook else stale
+
+    async def _defaults(self, found: Json, owners: Owners) -> list[Path]:
+        """Defaults that another writer owns. They would keep a removed field as an empty shell."""
+        new = await self.as_new() if (candidates := owners.maybe_defaults) else None
+        return list(alike(found, new, candidates)) if new else []
 
     async def _rewrite(self, found: Json, live: Live, stale: Sequence[Path] = ()) -> Json:
         owners, unwanted = Owners.of(found), list(stale)
@@ -173,10 +184,15 @@ class Writer:
 
     async def _record(self, reply: Json, written: Json | None = None) -> Json:
         """Settle who owns what after a write. Returns a state of the copy that the write left."""
+        if self._dry_run:
+            return reply
         found = reply
-        for _ in range(0 if self._dry_run else _RECORD_TRIES):
+        defaults = await self._defaults(reply, Owners.of(reply)) if self._adopting else ()
+        for _ in range(_RECORD_TRIES):
             with suppress(Conflict):  # A workload's controller answers each write with its status.
-                entries = Owners.of(found).tidied(written=written, adopting=self._adopting)
+                entries = Owners.of(found).tidied(
+                    written=written, adopting=self._adopting, dropped=defaults
+                )
                 recorded = await self._set_owners(found, entries)
                 return recorded if found is reply else reply
             found = await self._client.get(self._path, metadata_only=True)
@@ -188,7 +204,10 @@ class Writer:
         if entries == Owners.of(found).entries:
             return found
         self._before_write()
-        metadata = {"resourceVersion": found["metadata"]["resourceVersion"], "managedFields": entries}
+        metadata = {
+            "resourceVersion": found["metadata"]["resourceVersion"],
+            "managedFields": entries,
+        }
         return await self._client.patch(self._path, {"metadata": metadata})
 
     async def _read(self, version: str, *, metadata_only: bool = False) -> Json:
