@@ -136,7 +136,12 @@ async def test_drift_is_repaired_and_a_deleted_copy_returns(world):
     await copy.until(lambda found: found["data"] == {"key": "one"})
     await world.checks()
     assert {says(found) for found in world.statuses(f)} == {("True", "Succeeded")}
-    assert await world.events(f) == []
+    told = await until(lambda: world.events(f), lambda events: len(events) == 3)
+    assert [event["message"].rpartition(": ")[2] for event in told] == [
+        "undid a change by sandbox",
+        "put back what was removed or moved on the member",
+        "it was deleted on the member, and is back",
+    ]
 
 
 async def test_a_field_that_leaves_the_template_leaves_the_copy(world):

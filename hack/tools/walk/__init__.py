@@ -1,0 +1,1 @@
+"""Random edits of templates, each checked against a plain create."""
