@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from federation.api.meta import Json
@@ -42,7 +42,7 @@ class Draft:
         for cause in causes:
             names = re.sub(r"\[.*?\]", "", cause).split(".")
             nearness = {
-                extra: len(commonprefix([names, [k[2:] for k in extra if k.startswith("f:")]]))
+                extra: _steps_in_common(names, extra)
                 for extra in self._extras
                 if extra[:2] not in _NEVER_DROPPED
             }
@@ -82,6 +82,11 @@ class Draft:
         for key, part in named:
             parts += [(key, part if counts[key] > 1 else merged(key, part)), *behind.pop(key, ())]
         return fields.assembled(live, parts) if parts else wanted
+
+
+def _steps_in_common(names: list[str], path: Path) -> int:
+    pairs = zip(names, (key[2:] for key in path if key.startswith("f:")), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _merges(wanted: Any, live: Any, known: Json, is_owned: bool) -> bool:

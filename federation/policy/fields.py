@@ -99,7 +99,7 @@ def _key_of(item: Any, known: dict[str, Any]) -> str:
 
 def named_by(value: Any, fields: Json) -> Json:
     """The part of a set that a value spells out."""
-    named = {key: {} for key in fields if key == "."}
+    named: Json = {key: {} for key in fields if key == "."}
     for key, part in parts_of(value, fields):
         if key in fields:
             inner = named_by(part, fields[key])

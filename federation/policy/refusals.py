@@ -63,7 +63,16 @@ class Refusal(NamedTuple):
         """Of an apply: whether a plain create of the same template might be accepted."""
         if self.status == 500:
             return bool((_UNMERGEABLE if self.final else _OLD_VERSION).search(self.message))
-        return self.status == 422 and self.final and not self.only_immutable
+        return self.status == 422 and self.final and not (self.only_immutable or self._undecodable)
+
+    @property
+    def _undecodable(self) -> str:
+        """Why the server could not decode what was sent, if that is so."""
+        if [path for path, _ in self.causes] == ["patch"]:  # It quotes the whole copy first.
+            return self.message.rpartition('": ')[2]
+        return (
+            self.message if re.search(f"{_UNREADABLE}|cannot be handled as", self.message) else ""
+        )
 
     @property
     def only_immutable(self) -> bool:
@@ -73,7 +82,7 @@ class Refusal(NamedTuple):
 
     def about(self, ref: Ref, sent: Json) -> str:
         """For a status. Of a Secret, only paths that are known to be paths and not values."""
-        if _UNREADABLE in self.message and (fields := unreadable(sent, self.message)):
+        if fields := unreadable(sent, self._undecodable):
             return clip(fields)
         if ref.kind != SECRET.group_kind:
             return clip(self.words(secret=False))
@@ -88,7 +97,7 @@ class Refusal(NamedTuple):
 
     def words(self, *, secret: bool) -> str:
         if not secret:
-            return _shortened(self.message)
+            return _shortened(self._undecodable or self.message)
         # Servers and webhooks quote values, and a webhook can put anything in a field path.
         paths = {path for path, _ in self.causes if re.fullmatch(r"[\w.\[\]/-]{1,300}", path)}
         reason = self.reason if re.fullmatch(r"[A-Za-z]+|HTTP \d+", self.reason) else "Refused"

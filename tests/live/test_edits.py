@@ -104,7 +104,7 @@ async def test_replicas_return_to_the_template_when_they_are_no_longer_retained(
     templates = {
         "named": workload(replicas=2),
         "staged": workload(app="b", replicas=2),
-        "unnamed": workload(app="c"),
+        "unnamed": workload(app="c", replicas=0),
     }
     handles = {}
     for name, template in templates.items():
@@ -114,8 +114,8 @@ async def test_replicas_return_to_the_template_when_they_are_no_longer_retained(
         )
         await f.ready()
         await world.m1.copy_of(f).patch(spec={"replicas": 0})
-        await f.patch(spec={"template": {"metadata": {"labels": {"edited": "yes"}}}})
-        await f.ready()
+    await handles["unnamed"].edit(template=workload(app="c"))
+    await handles["unnamed"].ready()
     await handles["staged"].edit(retainReplicas=False)
     await handles["staged"].ready()
     assert (await world.m1(DEPLOYMENT, "staged").get())["spec"]["replicas"] == 2

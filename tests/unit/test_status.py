@@ -7,9 +7,9 @@ from federation.api.kinds import Ref
 from federation.api.settings import HealthCheck
 from federation.policy.health import Health, Probe, State
 from federation.policy.orders import Order, Plan
+from federation.policy.refusals import Refusal
 from federation.policy.render import Copy
 from federation.policy.status import Outcome, report, stored_outcomes
-from federation.policy.refusals import Refusal
 
 REF = Ref("configmaps", "ns", "f")
 

@@ -21,8 +21,8 @@ from federation.kube.tasks import loops
 from federation.policy.bundle import Bundle
 from federation.policy.placement import Member
 from federation.policy.plan import Surroundings, plan
-from federation.policy.replicas import Load, distribute
 from federation.policy.refusals import Refusal
+from federation.policy.replicas import Load, distribute
 from federation.policy.subjects import Single
 from federation.sync.attempt import refusal_of
 from tests.support.objects import EVERYWHERE, on, override

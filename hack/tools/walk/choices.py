@@ -23,7 +23,7 @@ class Choices:
         return self.one(name, ABSENT, *options)
 
     def some(self, name, **fields):
-        """A map that is absent, null, empty, or has some of these fields with one of their values."""
+        """A map that is absent, null, empty, or has some fields with one of their values."""
         if (state := self.one(name, ABSENT, ABSENT, None, {}, *["full"] * 4)) != "full":
             return state
         inner = self.within(name)

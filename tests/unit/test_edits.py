@@ -1,0 +1,117 @@
+"""The decisions behind an edit: what a refusal means, what is applied, and what is drift."""
+
+import pytest
+
+from federation.api.kinds import Ref
+from federation.policy.changes import changed_fields
+from federation.policy.defaults import as_applied
+from federation.policy.ownership import Owners
+from federation.policy.refusals import Refusal, needs_new_object
+from federation.policy.unreadable import unreadable
+from hack.tools.walk import oracle
+
+
+def invalid(field, words, prefix=""):
+    return Refusal(422, "Invalid", f"{prefix}{field}: {words}", [(field, words)])
+
+
+IMMUTABLE = invalid("value", "Forbidden: may not be changed in an update.")
+OWN_WORDS = invalid("spec.size", "it can only grow")
+QUOTA = Refusal(403, "Forbidden", "exceeded quota")
+WEBHOOK = 'admission webhook "a" denied the request: '
+
+
+@pytest.mark.parametrize(
+    ("kind", "update", "create", "recreated"),
+    [
+        ("Thing", IMMUTABLE, None, True),
+        ("Thing", IMMUTABLE, QUOTA, True),
+        ("Thing", IMMUTABLE, invalid("spec.size", "must be positive"), False),
+        ("Thing", IMMUTABLE, Refusal(403, "Forbidden", f"{WEBHOOK}no new ones"), False),
+        ("Thing", OWN_WORDS, None, True),
+        ("Thing", OWN_WORDS, QUOTA, False),
+        ("PersistentVolumeClaim", OWN_WORDS, None, False),
+        ("Thing", invalid("status.storedVersions[0]", "must appear in spec"), None, False),
+        ("Thing", Refusal(400, "", f"{WEBHOOK}spec.size is immutable"), None, True),
+        ("Thing", invalid("spec", "there is a freeze", WEBHOOK), None, False),
+        ("Thing", QUOTA, None, False),
+    ],
+)
+def test_a_copy_is_recreated_only_if_that_is_known_to_help(kind, update, create, recreated):
+    assert needs_new_object(Ref(kind, "", "it"), update, create) == recreated
+
+
+@pytest.mark.parametrize(
+    ("body", "message", "field"),
+    [
+        ({"hard": {"a": "1Gi", "b": "1mi", "c": 1e3}}, "parse quantity's suffix", "hard.b"),
+        ({"v": [{"emptyDir": {"sizeLimit": "1GB"}}]}, "quantities", "v[0].emptyDir.sizeLimit"),
+        ({"limits": {"cpu": 0.5}, "port": 80.5}, "cannot convert float64 to int32", "port"),
+        ({"paused": True, "maxSurge": True}, "bool into Go value of type int32", "maxSurge"),
+        ({"data": {"a": "MQ==\n", "b": "MQ"}}, "illegal base64 data", "data.b"),
+        ({"kind": "ConfigMap", "data": {"a": "!"}, "caBundle": "!"}, "base64", "caBundle"),
+        ({"creationTimestamp": "now"}, "parsing time", "creationTimestamp"),
+    ],
+)
+def test_an_unreadable_value_is_found(body, message, field):
+    assert unreadable(body, message).partition(": must be ")[0] == field
+
+
+@pytest.mark.parametrize("blank", ["", None, "Cg==", "IA=="])
+def test_no_placeholder_for_a_ca_is_applied(blank):
+    def conversion(config):
+        return {"spec": {"conversion": {"webhook": {"clientConfig": config}}}}
+
+    for kind, around in {
+        "APIService.apiregistration.k8s.io": lambda config: {"spec": config},
+        "CustomResourceDefinition.apiextensions.k8s.io": conversion,
+        "MutatingWebhookConfiguration.admissionregistration.k8s.io": lambda config: {
+            "webhooks": [{"clientConfig": config}]
+        },
+    }.items():
+        assert as_applied(kind, around({"caBundle": blank, "a": 1})) == around({"a": 1})
+        for meant in ("Y2E=", "not base64", 5):
+            assert as_applied(kind, around({"caBundle": meant})) == around({"caBundle": meant})
+
+
+def entry(manager, second, *keys, operation="Update"):
+    fields = {"f:data": {".": {}} | {f"f:{key}": {} for key in keys}}
+    time = f"2026-01-01T00:00:0{second}Z"
+    return {"manager": manager, "operation": operation, "time": time, "fieldsV1": fields}
+
+
+@pytest.mark.parametrize(
+    ("others", "drift"),
+    [
+        ([entry("kubectl-edit", 4, "a"), entry("kubectl-patch", 5, "b")], ()),
+        ([entry("kubectl-edit", 6, "a", "ours")], ("data.a",)),
+        ([entry("kubectl-edit", 6, "a"), entry("operator", 7, "a", "b")], ()),
+        ([entry("kubectl-client-side-apply", 6, "a")], ()),
+        ([entry("kubectl-annotate", 6, "kubefed.io/keep")], ()),
+    ],
+)
+def test_without_a_record_only_what_is_newer_than_our_write_is_drift(others, drift):
+    owners = Owners([entry("federation", 5, "ours", operation="Apply"), *others])
+    assert owners.summary(()).drift == Owners(owners.tidied()).summary(()).drift == drift
+
+
+def test_one_and_true_are_different_values():
+    before, after = ({"metadata": {}, "spec": {"a": [value], "b": 1}} for value in (1, True))
+    assert changed_fields(before, after) == ["spec.a[0]"]
+
+
+@pytest.mark.parametrize(
+    ("named", "created", "copy", "differs"),
+    [
+        ({}, {"clusterIP": "10.0.0.1"}, {"clusterIP": "10.0.0.2"}, False),
+        ({}, {"clusterIP": "10.0.0.1"}, {"clusterIP": "None"}, True),
+        ({"nodePort": 1}, {"nodePort": 1}, {"nodePort": 2}, True),
+        ({}, {"imagePullPolicy": "Always"}, {"imagePullPolicy": "Never"}, True),
+        ({}, {}, {"env": [{"name": "foreign-1"}]}, False),
+        ({}, {}, {"emptyDir": {}}, True),
+        ({"a": 1}, {"a": 1}, {"a": True}, True),
+    ],
+)
+def test_the_walks_oracle_allows_only_what_the_promise_does(named, created, copy, differs):
+    objects = ({"metadata": {}, "spec": spec} for spec in (named, created, copy))
+    assert bool(oracle.differences(*objects)) == differs
