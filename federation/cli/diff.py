@@ -126,6 +126,8 @@ def _show(changes: list[tuple[str, Change]], preview: Preview, removal_limit: in
     alike: defaultdict[tuple[str, Verb, str], dict[str, list[str]]] = defaultdict(dict)
     for member, change in changes:
         notes = [change.note] if change.note else []
+        if change.drift:
+            alike[str(change.ref), Verb.DRIFTED, ", ".join(change.drift)][member] = []
         if change.verb in (Verb.LEFT, Verb.REFUSED):
             alike[str(change.ref), change.verb, change.note][member] = []
         elif text := _unified(change):
@@ -137,10 +139,9 @@ def _show(changes: list[tuple[str, Change]], preview: Preview, removal_limit: in
     blocks = []
     for (ref, verb, text), members in sorted(alike.items()):
         headline = f"{', '.join(members)}: {ref} {verb}"
-        if verb in (Verb.LEFT, Verb.REFUSED):
-            (preview.warnings if verb is Verb.LEFT else preview.errors).append(
-                f"{headline}: {text}"
-            )
+        if verb in (Verb.DRIFTED, Verb.LEFT, Verb.REFUSED):
+            lines = preview.errors if verb is Verb.REFUSED else preview.warnings
+            lines.append(f"{headline}: {text}")
         else:
             comments = (f"# {_one_line(line)}\n" for line in (headline, *_by_note(members)))
             blocks.append("".join(comments) + text)

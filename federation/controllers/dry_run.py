@@ -1,8 +1,15 @@
 """What orders would do on one member, by server-side dry run. Nothing here writes."""
 
 import asyncio
-import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -31,11 +38,11 @@ from federation.policy.orders import Order, Trouble
 from federation.policy.placement import Member
 from federation.policy.removals import Claim, Fate, are_equal, is_reserved, next_removal
 from federation.policy.render import Copy
-from federation.policy.steps import Step, apply_body, next_step, recreates
+from federation.policy.steps import Step, apply_body, drift_of, next_step
 from federation.policy.waves import FOUNDATIONS, contains, holds
-from federation.sync.attempt import CONFLICT_LIMIT, refusal_of
-from federation.sync.copies import would_accept
+from federation.sync.attempt import CONFLICT_LIMIT
 from federation.sync.host_view import HostView
+from federation.sync.writer import Writer, refusal_of
 
 _GREETING_SECONDS = 10
 
@@ -48,6 +55,7 @@ class Verb(StrEnum):
     DELETED = "is deleted"
     RELEASED = "loses the managed label and stays"
     HANDED_OVER = "changes owner and stays"
+    DRIFTED = "has drift"
     LEFT = "is left alone"
     REFUSED = "is refused"
 
@@ -59,6 +67,8 @@ class Change(NamedTuple):
     before: Json | None = None
     after: Json | None = None
     note: str = ""
+    drift: Sequence[str] = ()
+    """What the copy would still have."""
 
 
 async def registered_access(host: Client, cluster: Json) -> Access:
@@ -93,7 +103,7 @@ class DryRun:
     ) -> None:
         self._host, self._view, self._member = host, view, member
         self._client, self._orders = client, orders
-        self._adopt = settings.adopt_resources
+        self._adopt, self._people = settings.adopt_resources, settings.drift_managers
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._discovering = asyncio.Lock()
         self._kinds: dict[tuple[str, str], Kind | None] = {}
@@ -154,14 +164,14 @@ class DryRun:
         )
         if isinstance(step, Trouble):
             return change(Verb.LEFT, note=step.message)
-        path = kind.path(ref.namespace, ref.name)
+        writer = self._writer(kind, copy, live)
         try:
-            after = await self._client.apply(path, apply_body(copy, live), dryRun="All")
+            after = await (writer.update(live) if live else writer.create())
         except Conflict:
             raise
         except ApiError as error:
-            if live and recreates(copy, live, refusal_of(error)):
-                return change(Verb.RECREATED, found, await self._as_new(kind, copy))
+            if live and await writer.recreates(live, error):
+                return change(Verb.RECREATED, found, await _as_new(writer, copy))
             no_namespace = isinstance(error, NotFound) and error.details.kind == "namespaces"
             if self._awaited(ref, needed := kinds.NAMESPACE if no_namespace else kinds.CRD):
                 return self._unchecked(owner, copy, found, needed)
@@ -169,8 +179,18 @@ class DryRun:
             return change(Verb.REFUSED, note=words)
         if found is None:
             return change(Verb.CREATED, None, _without_uid(after))
-        verb = Verb.ADOPTED if step is Step.ADOPT else Verb.CHANGED
-        return change(verb, found, after) if changed_fields(found, after) else None
+        if step is Step.ADOPT:
+            return change(Verb.ADOPTED, found, after)
+        drift = drift_of(copy, self._observe(after, kind))
+        if changed_fields(found, after):
+            return change(Verb.CHANGED, found, after, drift=drift)
+        return change(Verb.DRIFTED, drift=drift) if drift else None
+
+    def _writer(self, kind: Kind, copy: Copy, live: Live | None) -> Writer:
+        return Writer(self._client, kind, copy, apply_body(copy, live), self._people, dry_run=True)
+
+    def _observe(self, obj: Json, kind: Kind) -> Live:
+        return observe(obj, Target(kind), has_status=False, people=self._people)
 
     async def _order_of(self, owner: Ref) -> Order | None:
         if owner not in self._orders:
@@ -190,16 +210,6 @@ class DryRun:
         note = f"shown as rendered; the member cannot check it before its {needed.kind} is applied"
         verb = Verb.CHANGED if found else Verb.CREATED
         return Change(owner, copy.ref, verb, found, copy.body, note)
-
-    async def _as_new(self, kind: Kind, copy: Copy) -> Json:
-        """The old copy still holds the name, so the server is asked under another."""
-        alias = f"x{secrets.token_hex(12)}"
-        body = copy.body | {"metadata": copy.body["metadata"] | {"name": alias}}
-        try:
-            reply = await self._client.create(kind.path(copy.ref.namespace), body, dryRun="All")
-        except ApiError:  # It can clash with the old copy in more than its name.
-            return copy.body
-        return _replaced(_without_uid(reply), alias, copy.ref.name)
 
     async def _remove(self, owner: Ref, unwanted: Ref) -> Change | None:
         if (kind := await self._kind(unwanted.kind, "")) is None:
@@ -238,16 +248,14 @@ class DryRun:
 
     async def _heir(self, kind: Kind, ref: Ref, live: Live) -> Claim | None:
         async def accepts(copy: Copy) -> bool:
-            version = copy.body["apiVersion"].rpartition("/")[2]
-            path = msgspec.structs.replace(kind, version=version).path(ref.namespace, ref.name)
-            return await would_accept(self._client, path, copy, live)
+            return await self._writer(kind, copy, live).would_update(live)
 
         return await self._view.heir(ref, live, self._member, accepts)
 
     async def _read(self, kind: Kind, ref: Ref) -> tuple[Ref, Json | None, Live | None]:
         """A bundle gives a namespace also to kinds that turn out to have none."""
         found = await self._client.find(kind.path(ref.namespace, ref.name))
-        live = observe(found, Target(kind), has_status=False) if found else None
+        live = self._observe(found, kind) if found else None
         return ref if kind.namespaced else ref._replace(namespace=""), found, live
 
     async def _kind(self, group_kind: str, api_version: str) -> Kind | None:
@@ -281,6 +289,13 @@ def _if_allowed() -> Iterator[None]:
     except ApiError as error:
         if error.code != 403:
             raise
+
+
+async def _as_new(writer: Writer, copy: Copy) -> Json:
+    new = await writer.as_new()
+    return (
+        _replaced(_without_uid(new), new["metadata"]["name"], copy.ref.name) if new else copy.body
+    )
 
 
 def _marked(obj: Json, section: str, key: str, value: str | None = None) -> Json:

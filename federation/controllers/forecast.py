@@ -60,7 +60,7 @@ async def forecast(host: Client, namespace: str, settings: Settings) -> Forecast
                     orders[ref] = order
         dry_run = DryRun(host, view, members[name], client, settings, orders)
         for change in await dry_run.changes():
-            if change.verb is not Verb.LEFT:
+            if change.verb not in (Verb.DRIFTED, Verb.LEFT):
                 result.findings.append(f"{name}: {change.ref}: {_words(change)}")
 
     async def check(cluster: Json) -> None:

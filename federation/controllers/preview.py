@@ -25,8 +25,8 @@ from federation.policy.changes import changed_fields
 from federation.policy.control_plane import ControlPlane
 from federation.policy.masking import holds_secrets
 from federation.policy.orders import Order, Plan
-from federation.sync.attempt import refusal_of
 from federation.sync.host_view import HostView
+from federation.sync.writer import refusal_of
 
 
 @dataclass

@@ -1,14 +1,14 @@
 """Fields that a server fills in from other fields, and then keeps when those change."""
 
 from base64 import b64decode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from federation.api import kinds
 from federation.api.meta import Json
 from federation.policy import fields
-from federation.policy.fields import Path
+from federation.policy.fields import Path, value_at
 from federation.policy.ownership import Owners
 from federation.policy.readiness import is_built_in
 
@@ -24,6 +24,8 @@ _POD_SPECS = {
     "StatefulSet.apps": _TEMPLATE,
 }
 _ACCOUNT = ("serviceAccountName", "serviceAccount")
+# Of a built-in kind's empty values, a create keeps only optional structs such as these.
+_KEPT_EMPTY = ("f:affinity", "f:dnsConfig", "f:lifecycle", "f:securityContext")
 _ADDRESS = ("clusterIP", "clusterIPs")
 
 
@@ -37,6 +39,9 @@ def as_applied(kind: str, body: Json) -> Json:
 
 def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
     """Fields that an apply left in a copy, though they seem to stem from an earlier template."""
+    if _is_custom(kind):
+        owners = Owners.of(stored)
+        return list(_unowned_empty_lists(body, stored, fields.union([owners.ours, owners.theirs])))
     names = _ADDRESS if kind == kinds.SERVICE.group_kind else _ACCOUNT
     if not (where := ("spec",) if names is _ADDRESS else _POD_SPECS.get(kind)):
         return []
@@ -52,22 +57,33 @@ def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
 
 
 def lacks_empties(kind: str, body: Json, stored: Json) -> bool:
-    """An apply that empties a custom resource's list or map removes it, and a create keeps it."""
+    """An apply that empties a list or a map removes it, where a create would keep it."""
 
-    def lacks(wanted: Any, found: Any, known: Json) -> bool:
+    def lacks(wanted: Any, found: Any, known: Json, key: str) -> bool:
         if not wanted:
-            return isinstance(wanted, dict | list) and found is None
+            is_lost = isinstance(wanted, dict | list) and found is None
+            return is_lost and (key in _KEPT_EMPTY or _is_custom(kind))
         twins = dict(fields.parts_of(found, known))
         parts = fields.parts_of(wanted, known) if fields.has_parts(known) else ()
-        return any(lacks(part, twins.get(key), known.get(key, {})) for key, part in parts)
+        return any(lacks(part, twins.get(k), known.get(k, {}), k) for k, part in parts)
 
-    return not is_built_in(kind.partition(".")[2]) and lacks(body, stored, Owners.of(stored).ours)
+    can_lack = kind in _POD_SPECS or _is_custom(kind)
+    return can_lack and lacks(body, stored, Owners.of(stored).ours, "")
 
 
-def value_at(obj: Any, path: Path) -> Any:
-    for key in path:
-        obj = obj.get(key[2:]) if isinstance(obj, dict) else None
-    return obj
+def _is_custom(kind: str) -> bool:
+    return not is_built_in(kind.partition(".")[2])
+
+
+def _unowned_empty_lists(wanted: Any, found: Any, known: Json) -> Iterator[Path]:
+    """An apply does not come to own a keyed list that it gives empty, so none removes it."""
+    named = dict(fields.parts_of(wanted, known))
+    for key, part in fields.parts_of(found, known):
+        if part == [] and key not in named and key not in known and key != "f:status":
+            yield (key,)
+        elif key in named and key != "f:metadata" and (key not in known or known[key]):
+            inner = _unowned_empty_lists(named[key], part, known.get(key, {}))
+            yield from ((key, *rest) for rest in inner)
 
 
 def _edited(value: Any, where: tuple[str, ...], edit: Callable[[Json], Json]) -> Any:

@@ -107,6 +107,12 @@ def named_by(value: Any, fields: Json) -> Json:
     return named
 
 
+def value_at(value: Any, path: Path) -> Any:
+    for key in path:
+        value = dict(parts_of(value, {key: {}})).get(key)
+    return value
+
+
 def alike(one: Any, other: Any, fields: Json) -> Iterator[Path]:
     """The set's leaves in which two values are equal."""
     twins = dict(parts_of(other, fields))
@@ -121,7 +127,7 @@ def alike(one: Any, other: Any, fields: Json) -> Iterator[Path]:
 def cut(value: Any, unwanted: Json, fields: Json) -> Any:
     """The value without a set's leaves, and without the maps and lists that this empties."""
     kept = []
-    for key, part in parts_of(value, fields):
+    for key, part in parts_of(value, fields | unwanted):
         if key not in unwanted:
             kept.append((key, part))
         elif unwanted[key] and (rest := cut(part, unwanted[key], fields.get(key, {}))):

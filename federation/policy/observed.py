@@ -1,5 +1,6 @@
 """What is kept of a live copy: enough for every decision, and never its content."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
@@ -11,6 +12,7 @@ from federation.api.meta import Json, clip, epoch
 from federation.api.names import KEEP, MANAGED_LABEL
 from federation.policy import readiness
 from federation.policy.marks import marks_of, own_finalizers
+from federation.policy.ownership import Owners, Ownership
 from federation.policy.readiness import Verdict
 from federation.policy.render import DEPTH_LIMIT, MEMBER_ANNOTATIONS, digest_of
 
@@ -66,6 +68,7 @@ class Live(NamedTuple):
     """For a CRD, the kind of its objects."""
     weight: int = 0
     """Roughly the bytes that a cache needs for it."""
+    ownership: Ownership = Ownership()
 
     @property
     def managed(self) -> bool:
@@ -76,7 +79,7 @@ class Live(NamedTuple):
         return self.bundle or ref
 
 
-def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
+def observe(obj: Json, target: Target, *, has_status: bool, people: Sequence[str] = ()) -> Live:
     """Raises AttributeError, KeyError, TypeError or ValueError for what no real server sends."""
     metadata = obj["metadata"]
     checked = msgspec.convert(metadata, _Metadata)
@@ -102,6 +105,7 @@ def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
         remote, size = None, 0
     if verdict.message:
         verdict = verdict._replace(message=clip(verdict.message))
+    ownership = Owners.of(obj).summary(people)
     return Live(
         uid=checked.uid,
         version=checked.resource_version,
@@ -121,7 +125,8 @@ def observe(obj: Json, target: Target, *, has_status: bool) -> Live:
         finalizers=own_finalizers(metadata),
         allocated=allocations(spec) if kind == kinds.SERVICE.name else (),
         defines=_defined_kind(spec) if spec and kind == kinds.CRD.name else "",
-        weight=1024 + len(verdict.message) + 4 * size,
+        weight=1024 + len(verdict.message) + 4 * size + ownership.weight,
+        ownership=ownership,
     )
 
 

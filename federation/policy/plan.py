@@ -127,11 +127,16 @@ class _Planner:
                 return self._held(Trouble(Code.COMPUTE_RESOURCE_FAILED, str(error), True))
             if excess := excess_of(staging.content):
                 return self._held(Trouble(Code.REVISION_TOO_LARGE, excess, True))
-            made, wanted = replace(made, staging=staging), self._staged(staging, blank, wanted)
+            made, wanted = (
+                replace(made, staging=staging),
+                self._staged(spec, staging, blank, wanted),
+            )
         warnings = warnings_of(meta, spec, around.members, made.staging)
         return replace(made, orders=orders | wanted, warnings=warnings)
 
-    def _staged(self, staging: Staging, blank: Order, goals: dict[str, Order]) -> dict[str, Order]:
+    def _staged(
+        self, spec: CommonSpec, staging: Staging, blank: Order, goals: dict[str, Order]
+    ) -> dict[str, Order]:
         """Give each member the revision that the stored state of the rollout assigns to it."""
         state = self._obj.status.rollout
         numbers, newcomers = assigned(state)
@@ -148,7 +153,9 @@ class _Planner:
                 orders[name] = replace(goal, admitted=number == state.revision)
                 continue
             if number not in renderings:
-                renderings[number] = self._stored_rendering(revision.digest) if revision else None
+                renderings[number] = (
+                    self._stored_rendering(revision.digest, spec) if revision else None
+                )
             if not (state and revision and (rendering := renderings[number])):
                 orders[name] = replace(goal, hold=goal.hold or NOT_REACHED)
                 continue
@@ -157,6 +164,8 @@ class _Planner:
             )
             lag = Lag(revision.generation, goal.failure or NOT_REACHED)
             same = not goal.failure and not earlier.failure and earlier.digest == goal.digest
+            if same and _ends_retention(earlier, goal):  # No digest shows that.
+                same, earlier = False, replace(earlier, goal="")
             if same:
                 orders[name] = earlier
                 continue
@@ -167,10 +176,12 @@ class _Planner:
             orders[name] = replace(earlier, lag=lag, pending=pending, undone_since=undone_since)
         return orders
 
-    def _stored_rendering(self, digest: str) -> Rendering | None:
-        content = self._around.revisions(digest)
+    def _stored_rendering(self, digest: str, now: CommonSpec) -> Rendering | None:
+        if (content := self._around.revisions(digest)) is None:
+            return None
         try:
-            return None if content is None else self._rendering(self._subject.parse(content))
+            # What becomes of drift is no part of a revision.
+            return self._rendering(self._subject.parse(content | {"drift": now.drift}))
         except Invalid:
             return None
 
@@ -273,3 +284,8 @@ def _deletion(meta: Metadata, removal: Order) -> Order:
         message = f"the annotation {DELETE_OPTIONS} is not JSON DeleteOptions: {error}"
         return replace(removal, hold=Trouble(Code.DELETION_FAILED, message, True))
     return replace(removal, delete_options=msgspec.to_builtins(options))
+
+
+def _ends_retention(earlier: Order, goal: Order) -> bool:
+    pairs = zip(earlier.copies, goal.copies, strict=True)
+    return any(old.retain_replicas and not new.retain_replicas for old, new in pairs)

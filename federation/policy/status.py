@@ -136,6 +136,7 @@ _STAGED_BY_PHASE = {
     "RolledBack": Trouble(Code.ROLLED_BACK, "it is kept at the last good revision"),
 }
 _STAGED = (Code.ROLLOUT_IN_PROGRESS, Code.ROLLOUT_HALTED, Code.ROLLED_BACK)
+_DRIFT_BUDGET = 300
 _ALWAYS = ("Synced", "Propagation", "Ready")
 
 
@@ -219,7 +220,9 @@ def _explain(entries: Sequence[MemberStatus], first: str = "") -> str:
 
 
 def _fitting(entries: list[MemberStatus]) -> tuple[MemberStatus, ...]:
-    """Drop remote statuses that could make the object outgrow etcd."""
+    """Drop remote statuses and paths of drift that could make the object outgrow etcd."""
+    paths = max(_DRIFT_BUDGET // max(sum(bool(entry.drift) for entry in entries), 1), 1)
+    entries = [replace(e, drift=e.drift[:paths]) if e.drift[paths:] else e for e in entries]
     share = REMOTE_STATUS_BUDGET // max(len(entries), 1)
     return tuple(
         replace(entry, remote_status=None, message=entry.message or REMOTE_STATUS_DROPPED)

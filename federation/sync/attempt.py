@@ -14,9 +14,9 @@ from federation.kube.errors import ApiError, KubeError, NotFound, TimedOut
 from federation.kube.queue import backoff
 from federation.policy.observed import Live
 from federation.policy.orders import Order, Trouble
-from federation.policy.steps import Refusal
 from federation.sync.copies import KindAbsent
 from federation.sync.owner import Owner, Setback
+from federation.sync.writer import refusal_of
 
 if TYPE_CHECKING:
     from federation.sync.lane import Lane
@@ -125,8 +125,3 @@ class Attempt:
     def log(self, event: str, level: int = logging.INFO, **fields: str) -> None:
         about = self.owner.log_fields | {"generation": self.order.generation}
         log.log(level, str(event), **about, member=self.member, copy=str(self.ref), **fields)
-
-
-def refusal_of(error: ApiError) -> Refusal:
-    causes = [(cause.field, cause.message) for cause in error.details.causes]
-    return Refusal(error.code, error.reason, str(error), causes)

@@ -2,16 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec.structs import replace
-
 from federation.api.kinds import Ref, define
 from federation.api.meta import Json
-from federation.api.names import FIELD_MANAGER, MANAGED_LABEL, OWNER
-from federation.kube import discovery, ownership
+from federation.api.names import MANAGED_LABEL, OWNER
+from federation.kube import discovery
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, Conflict, KubeError, NotFound, Status, Unreachable
 from federation.kube.mirror import Key, Mirror
@@ -20,7 +18,8 @@ from federation.policy.marks import owner_mark
 from federation.policy.observed import Live, Target, observe
 from federation.policy.readiness import is_built_in
 from federation.policy.render import Copy
-from federation.policy.steps import Refusal, apply_body
+from federation.policy.steps import apply_body
+from federation.sync.writer import Writer
 
 _ENDED_LIMIT = 10_000
 
@@ -34,19 +33,8 @@ def _distrusting() -> Iterator[None]:
     """Any other error would leave the member without an outcome, and so hold up the status."""
     try:
         yield
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+    except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError):
         raise Unreachable("the member sent a malformed object") from None
-
-
-async def would_accept(client: Client, path: str, copy: Copy, live: Live) -> bool:
-    """Whether a member would take that copy in place of the live one, by dry run."""
-    try:
-        await client.apply(path, apply_body(copy, live), dryRun="All")
-    except ApiError as error:
-        if error.code in (400, 403, 404) or Refusal(error.code, "", str(error)).final:
-            return False
-        raise
-    return True
 
 
 class Copies:
@@ -62,6 +50,7 @@ class Copies:
         changed: Callable[[Ref, Live | None, Live | None], None],
         availability_changed: Callable[[str], None],
         room: Callable[[], float],
+        people: Sequence[str] = (),
     ) -> None:
         """A kind that no type config declares, since only bundles use it, is discovered."""
         self.group_kind, self.declared = group_kind, declared
@@ -75,7 +64,7 @@ class Copies:
         self._client, self._scope, self._patience = client, scope, patience
         self._changed, self._availability_changed = changed, availability_changed
         self._target: Target
-        self._has_status = False
+        self._has_status, self._people = False, people
         self._state_changed = asyncio.Event()
         self.mirror = Mirror(
             client,
@@ -132,18 +121,22 @@ class Copies:
         found = await self._client.find(self._path(ref), metadata_only=self.mirror.metadata_only)
         return self._learn(found) if found else None
 
-    async def apply(self, copy: Copy, live: Live | None) -> Live:
-        path = self._path(copy.ref, copy.body["apiVersion"].rpartition("/")[2])
-        reply = await self._client.apply(path, apply_body(copy, live))
-        if path != self._path(copy.ref):
-            reply = await self._as_watched(copy.ref, reply)
-        applied = self._learn(reply)
+    async def apply(
+        self, copy: Copy, live: Live | None, before_write: Callable[[], None], *, is_repair: bool
+    ) -> Live:
+        writer = self._writer(copy, live, before_write=before_write)
         with _distrusting():
-            entries = reply["metadata"].get("managedFields") or []
-            exclusive = ownership.made_exclusive(entries, FIELD_MANAGER)
-        if exclusive:
-            return self._learn(await self._set_owners(copy.ref, applied.version, exclusive))
-        return applied
+            reply = await (writer.update(live, is_repair=is_repair) if live else writer.create())
+        if copy.body["apiVersion"] != self._target.kind.api_version:
+            reply = await self._as_watched(copy.ref, reply)
+        return self._learn(reply)
+
+    async def recreates(self, copy: Copy, live: Live, error: ApiError) -> bool:
+        return await self._writer(copy, live).recreates(live, error)
+
+    def _writer(self, copy: Copy, live: Live | None, **options: Any) -> Writer:
+        body = apply_body(copy, live)
+        return Writer(self._client, self._target.kind, copy, body, self._people, **options)
 
     async def _as_watched(self, ref: Ref, reply: Json) -> Json:
         """One state reads differently in each API version, so its fingerprint would too."""
@@ -151,19 +144,6 @@ class Copies:
         if self._observe(found).version != self._observe(reply).version:
             raise Conflict(409, Status(reason="Conflict"))
         return found
-
-    async def take_over(self, ref: Ref) -> Live | None:
-        """Read a copy that KubeFed may have written, and make KubeFed's fields ours."""
-        if (found := await self._client.find(self._path(ref))) is None:
-            return None
-        with _distrusting():
-            metadata = found["metadata"]
-            entries = ownership.inherited(
-                metadata.get("managedFields") or [], FIELD_MANAGER, MANAGED_LABEL
-            )
-        if entries and self._observe(found).managed:
-            found = await self._set_owners(ref, metadata["resourceVersion"], entries)
-        return self._learn(found)
 
     async def delete(self, ref: Ref, live: Live, options: Json | None = None) -> None:
         version = await self.unblock(ref, live) if live.finalizers else live.version
@@ -173,8 +153,8 @@ class Copies:
         await self._client.delete(self._path(ref), **options | {"preconditions": guard})
 
     async def accepts(self, live: Live, copy: Copy) -> bool:
-        path = self._path(copy.ref, copy.body["apiVersion"].rpartition("/")[2])
-        return await would_accept(self._client, path, copy, live)
+        with _distrusting():
+            return await self._writer(copy, live, dry_run=True).would_update(live)
 
     async def unblock(self, ref: Ref, live: Live) -> str:
         """Take off the finalizers that we applied. Returns the resourceVersion after that."""
@@ -201,19 +181,12 @@ class Copies:
         except NotFound:
             return None
 
-    async def _set_owners(self, ref: Ref, version: str, entries: list[Json]) -> Json:
-        metadata = {"resourceVersion": version, "managedFields": entries}
-        return await self._client.patch(self._path(ref), {"metadata": metadata})
-
-    def _path(self, ref: Ref, version: str = "") -> str:
-        kind = self._target.kind
-        if version and version != kind.version:
-            kind = replace(kind, version=version)
-        return kind.path(ref.namespace, ref.name)
+    def _path(self, ref: Ref) -> str:
+        return self._target.kind.path(ref.namespace, ref.name)
 
     def _observe(self, obj: Any) -> Live:
         with _distrusting():
-            return observe(obj, self._target, has_status=self._has_status)
+            return observe(obj, self._target, has_status=self._has_status, people=self._people)
 
     def _learn(self, obj: Json) -> Live:
         live = self._observe(obj)

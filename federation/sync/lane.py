@@ -129,6 +129,7 @@ class Lane:
                     changed=self._copy_changed,
                     availability_changed=self._revisit,
                     room=partial(self._room_for, kind),
+                    people=self.host.settings.drift_managers,
                 )
                 # In a large fleet, idle watches would take most of the memory.
                 unused = kind not in self.engine.used_kinds

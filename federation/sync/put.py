@@ -1,6 +1,7 @@
 """Make one member hold one copy."""
 
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from federation.api import kinds
@@ -12,11 +13,12 @@ from federation.policy import readiness
 from federation.policy.observed import Live
 from federation.policy.orders import Order, Trouble
 from federation.policy.render import Copy
-from federation.policy.steps import Step, Written, next_step, recreates
-from federation.sync.attempt import CONFLICT_LIMIT, Attempt, refusal_of
+from federation.policy.steps import Step, Written, next_step, repair_of
+from federation.sync.attempt import CONFLICT_LIMIT, Attempt
 from federation.sync.copies import KindAbsent
 from federation.sync.owner import Owner
 from federation.sync.sharing import Sharing
+from federation.sync.writer import refusal_of
 
 if TYPE_CHECKING:
     from federation.sync.lane import Lane
@@ -100,10 +102,7 @@ class Put(Attempt):
         return state
 
     async def _converge(self, live: Live | None) -> Live | Trouble:
-        ref, memory, last = self.ref, self.memory, self.owner.last_entry(self.member)
-        may_be_kubefeds = not (
-            ref in memory.written or (last and last.digest) or (live and live.bundle)
-        )
+        ref, memory = self.ref, self.memory
         if self.is_unconfirmed:
             live = await self.confirm()
             if live is None and ref.kind == kinds.JOB.group_kind:
@@ -132,9 +131,6 @@ class Put(Attempt):
             self.clear_to_write(creating=True)
             self.doing = Code.UPDATE_FAILED if live else Code.CREATION_FAILED
             try:
-                if step is Step.UPDATE and may_be_kubefeds:
-                    live, may_be_kubefeds = await self.copies.take_over(ref), False
-                    continue
                 before, live = live, await self._apply(live)
             except Conflict:
                 self.doing = Code.RETRIEVAL_FAILED
@@ -144,6 +140,7 @@ class Put(Attempt):
                 self.log("repaired" if is_repair else _DONE[step])
                 if is_repair:
                     memory.repairs[ref] = (*memory.repairs.get(ref, ()), time.monotonic())
+                    self._tell_of_repair(before, live)
         raise KubeError("the copy changed under every attempt to write it")
 
     def _shared_state(self, live: Live | None) -> Live | Trouble | None:
@@ -162,15 +159,16 @@ class Put(Attempt):
         if live is None:  # Set first, since this task can be cancelled in mid-request.
             timeout = seconds(self.lane.host.settings.request_timeout)
             memory.doubt_until = time.monotonic() + 2 * timeout
+        check = partial(self.clear_to_write, creating=True)
         try:
-            applied = await self.copies.apply(self.copy, live)
+            applied = await self.copies.apply(self.copy, live, check, is_repair=self.is_applied)
         except (ApiError, NotSent) as error:
             if isinstance(error, NotSent) or error.code < 500 or refusal_of(error).final:
                 memory.doubt_until = doubted
             if not (
                 live
                 and isinstance(error, ApiError)
-                and recreates(self.copy, live, refusal_of(error))
+                and await self.copies.recreates(self.copy, live, error)
             ):
                 raise
             self.clear_to_write()
@@ -180,9 +178,21 @@ class Put(Attempt):
         memory.doubt_until = doubted
         if live is None:
             memory.inherited.discard(self.ref)
-        generation = self.order.generation
-        memory.written[self.ref] = Written(self.copy.digest, applied.fingerprint, generation)
+        memory.written[self.ref] = Written(
+            self.copy.digest,
+            applied.fingerprint,
+            self.order.generation,
+            self.copy.retain_replicas,
+            applied.ownership.ours,
+        )
         return applied
+
+    def _tell_of_repair(self, before: Live | None, after: Live) -> None:
+        if words := repair_of(before, after):
+            message = f"{self.member}: {self.copies.actual(self.ref)}: {words}"
+            self.lane.host.warn(
+                self.owner.source.kind, self.owner.obj.metadata, "Repaired", message
+            )
 
     def _is_fight(self) -> bool:
         since = time.monotonic() - _FIGHT_SECONDS

@@ -3,6 +3,7 @@
 import math
 import time
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -16,9 +17,10 @@ from federation.kube.tasks import gathered
 from federation.policy import readiness, waves
 from federation.policy.observed import Live
 from federation.policy.orders import Order, Trouble
+from federation.policy.ownership import DRIFT_SHOWN
 from federation.policy.render import Copy, combined
 from federation.policy.status import troubled
-from federation.policy.steps import Written
+from federation.policy.steps import Written, drift_of
 from federation.sync.attempt import NotYet
 from federation.sync.owner import Owner
 from federation.sync.prune import Prune
@@ -139,6 +141,15 @@ class Visit:
         copies = self._lane.copies.get(ref.kind)
         return f"{copies.actual(ref) if copies else ref}: {message}"
 
+    def _drift(self) -> tuple[str, ...]:
+        paths = (
+            self._named(copy.ref, path)
+            for copy in self._order.copies
+            if (live := self._lives.get(copy.ref))
+            for path in drift_of(copy, live)
+        )
+        return tuple(islice(paths, DRIFT_SHOWN))
+
     def _behind(self) -> MemberStatus:
         ranked = sorted(
             self._troubles.items(),
@@ -160,7 +171,9 @@ class Visit:
                 digest=combined(copy.digest for copy in done),
                 fingerprint=combined(self._lives[copy.ref].fingerprint for copy in done),
             )
-        return replace(entry, failures=failures, finished=dict(self._memory.finished))
+        return replace(
+            entry, failures=failures, drift=self._drift(), finished=dict(self._memory.finished)
+        )
 
     def _applied(self) -> MemberStatus:
         lives = [self._lives[copy.ref] for copy in self._order.copies]
@@ -178,6 +191,7 @@ class Visit:
             ready=verdict.ready,
             stalled=verdict.stalls_at <= time.time(),
             message=clip(self._named(ref, verdict.message)),
+            drift=self._drift(),
             digest=self._order.digest,
             fingerprint=combined(live.fingerprint for live in lives),
             finished=dict(self._memory.finished),

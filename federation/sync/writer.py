@@ -8,17 +8,19 @@ import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from federation.api.kinds import Kind
+from msgspec.structs import replace
+
+from federation.api.kinds import SERVICE, Kind
 from federation.api.meta import Json
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, Cause, Conflict, Details, Status
-from federation.policy.defaults import lacks_empties, leftovers, value_at
+from federation.policy.defaults import lacks_empties, leftovers
 from federation.policy.draft import Draft
-from federation.policy.fields import Path, alike, spelled
+from federation.policy.fields import Path, alike, spelled, value_at
 from federation.policy.observed import Live
 from federation.policy.ownership import REPLICAS, Owners
 from federation.policy.refusals import Refusal, may_recreate, needs_new_object
-from federation.policy.render import Copy
+from federation.policy.render import Copy, digest_of
 from federation.policy.steps import drift_of
 
 _RECORD_TRIES = 8
@@ -40,7 +42,8 @@ class Writer:
         dry_run: bool = False,
         before_write: Callable[[], None] = lambda: None,
     ) -> None:
-        """`body` is what to apply, and `kind` has its API version. `before_write` may raise."""
+        """`body` is what to apply. `before_write` is called before all writes but the first."""
+        kind = replace(kind, version=body["apiVersion"].rpartition("/")[2])
         self._client, self._copy, self._body, self._people = client, copy, body, people
         self._collection = kind.path(copy.ref.namespace)
         self._path = kind.path(copy.ref.namespace, copy.ref.name)
@@ -84,14 +87,23 @@ class Writer:
             return await self._rewrite(await self._read(version), live)
         stale = await self._leftovers(reply)
         # Only an apply that has changed what we own can have emptied something.
-        emptied = lacks_empties(self._copy.ref.kind, self._body, reply) and (
-            Owners.of(reply).summary(()).ours != live.ownership.ours
-        )
+        reshaped = digest_of(Owners.of(reply).ours) != live.ownership.ours
+        emptied = reshaped and lacks_empties(self._copy.ref.kind, self._body, reply)
         if self._dry_run and (stale or emptied or (untidy and live.managed)):  # Nothing was stored.
             return await self._rewrite(await self._read(version), live, stale)
         if stale or emptied:
             return await self._rewrite(reply, live, stale)
         return reply if live.managed else await self._record(reply)
+
+    async def would_update(self, live: Live) -> bool:
+        """Of a dry run: whether the member would take this copy in place of the live one."""
+        try:
+            await self.update(live)
+        except ApiError as error:
+            if error.code in (400, 403, 404) or refusal_of(error).final:
+                return False
+            raise
+        return True
 
     async def recreates(self, live: Live, error: ApiError) -> bool:
         """Whether a refused update is answered by deleting the copy and creating it again."""
@@ -118,8 +130,8 @@ class Writer:
     async def _leftovers(self, reply: Json) -> list[Path]:
         stale = leftovers(self._copy.ref.kind, self._body, reply)
         new = await self.as_new() if stale else None
-        by_webhook = new and value_at(new, stale[0]) == value_at(reply, stale[0])
-        return [] if by_webhook else stale
+        # A webhook or a default may give a create the same.
+        return [path for path in stale if not new or value_at(new, path) != value_at(reply, path)]
 
     async def _defaults(self, found: Json, owners: Owners) -> list[Path]:
         """Defaults that another writer owns. They would keep a removed field as an empty shell."""
@@ -148,7 +160,9 @@ class Writer:
             return reply
         if not stale:
             return await self._rewrite(found if self._dry_run else reply, live, left)
-        raise _immutable(spelled(left[0]))
+        if self._copy.ref.kind == SERVICE.group_kind:
+            raise _immutable(spelled(left[0]))
+        return reply
 
     async def _clashes(self, draft: Draft) -> list[Path]:
         """The extras that must go for the server to accept the draft, and no others."""

@@ -24,7 +24,7 @@ from federation.policy.plan import Surroundings, plan
 from federation.policy.refusals import Refusal
 from federation.policy.replicas import Load, distribute
 from federation.policy.subjects import Single
-from federation.sync.attempt import refusal_of
+from federation.sync.writer import refusal_of
 from tests.support.objects import EVERYWHERE, on, override
 from tests.support.strategies import json_values
 from tests.support.world import until

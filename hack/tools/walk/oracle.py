@@ -18,6 +18,9 @@ _ALLOCATED = ("clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort")
 # What an earlier template made the server fill in, and is still valid under this one.
 _EARLIER_DEFAULTS = {
     "imagePullPolicy": ("Always", "IfNotPresent"),
+    # A headless Service without a selector defaults to both families.
+    "ipFamilies": (["IPv4"], ["IPv4", "IPv6"]),
+    "ipFamilyPolicy": ("SingleStack", "RequireDualStack"),
     "rollingUpdate": ({"partition": 0}, {"maxUnavailable": 1, "maxSurge": 0}, None),
 }
 
