@@ -8,7 +8,7 @@ from typing import Any
 from federation.api import kinds
 from federation.api.meta import Json
 from federation.policy import fields
-from federation.policy.fields import Path, value_at
+from federation.policy.fields import Path
 from federation.policy.ownership import Owners
 from federation.policy.readiness import is_built_in
 
@@ -46,12 +46,12 @@ def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
     if not (where := ("spec",) if names is _ADDRESS else _POD_SPECS.get(kind)):
         return []
     paths = [tuple(f"f:{step}" for step in (*where, name)) for name in names]
-    value = value_at(stored, paths[0])
+    value = _value_at(stored, paths[0])
     if not value or (names is _ADDRESS and value != "None"):  # Any other address is allocated.
         return []
     owners = Owners.of(stored)
     asked_for = fields.has(owners.theirs, paths[0]) or any(
-        value_at(body, path) or fields.has(owners.applied_by_others, path) for path in paths
+        _value_at(body, path) or fields.has(owners.applied_by_others, path) for path in paths
     )
     return [] if asked_for else paths
 
@@ -69,6 +69,12 @@ def lacks_empties(kind: str, body: Json, stored: Json) -> bool:
 
     can_lack = kind in _POD_SPECS or _is_custom(kind)
     return can_lack and lacks(body, stored, Owners.of(stored).ours, "")
+
+
+def _value_at(obj: Any, path: Path) -> Any:
+    for key in path:
+        obj = obj.get(key[2:]) if isinstance(obj, dict) else None
+    return obj
 
 
 def _is_custom(kind: str) -> bool:

@@ -28,7 +28,7 @@ class Draft:
 
     def patch(self, dropped: Collection[Path]) -> list[Json]:
         """A JSON Patch that makes the copy this draft, without those extras."""
-        self._extras, self._dropped = [], dropped
+        self._extras, self._dropped = [], set(dropped)
         merged = self._merged(self._body, self._kept, self._ours, self._theirs, ())
         before, after = _by_pointer(self._found), _by_pointer(merged)
         return [
@@ -39,8 +39,8 @@ class Draft:
     def suspects(self, causes: Iterable[str]) -> list[Path]:
         """The extras of the last patch that are nearest to the fields that the server named."""
         found: list[Path] = []
-        for cause in causes:
-            names = re.sub(r"\[.*?\]", "", cause).split(".")
+        for cause in dict.fromkeys(re.sub(r"\[[^\[\]]*\]", "", path) for path in causes):
+            names = cause.split(".")
             nearness = {
                 extra: _steps_in_common(names, extra)
                 for extra in self._extras

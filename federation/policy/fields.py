@@ -6,6 +6,7 @@ item with that value, and `.` the parent itself.
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from federation.api.meta import Json
@@ -78,23 +79,27 @@ def parts_of(value: Any, fields: Json) -> list[tuple[str, Any]]:
         return [(f"f:{name}", part) for name, part in value.items()]
     if not isinstance(value, list):
         return []
-    known = {key: json.loads(key[2:]) for key in fields if key.startswith(("k:", "v:"))}
-    return [(_key_of(item, known), item) for item in value]
+    if not any(key.startswith("k:") for key in fields):
+        values = {_text(json.loads(key[2:])): key for key in fields if key.startswith("v:")}
+        return [(values.get(_text(item), f"v:{_text(item)}"), item) for item in value]
+    known = {key: json.loads(key[2:]) for key in fields if key.startswith("k:")}
+    names = sorted({name for identity in known.values() for name in identity})
+
+    @cache
+    def index(given: tuple[str, ...]) -> dict[str, str]:
+        return {_text({n: identity.get(n) for n in given}): key for key, identity in known.items()}
+
+    def key_of(item: Any) -> str:
+        # A key that an item leaves out has a default, so the others tell which item it is.
+        filled = _KEY_DEFAULTS | item if isinstance(item, dict) else {}
+        identity = {name: filled[name] for name in names if name in filled}
+        return index(tuple(identity)).get(text := _text(identity), f"k:{text}")
+
+    return [(key_of(item), item) for item in value]
 
 
-def _key_of(item: Any, known: dict[str, Any]) -> str:
-    filled = _KEY_DEFAULTS | item if isinstance(item, dict) else {}
-    for key, identity in known.items():
-        if key.startswith("v:"):
-            if identity == item:
-                return key
-        # A key that the item leaves out has a default.
-        elif filled and all(filled.get(name, v) == v for name, v in identity.items()):
-            return key
-    names = next((identity for key, identity in known.items() if key.startswith("k:")), None)
-    return (
-        f"k:{json.dumps({n: filled.get(n) for n in names})}" if names else f"v:{json.dumps(item)}"
-    )
+def _text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
 
 
 def named_by(value: Any, fields: Json) -> Json:
@@ -105,12 +110,6 @@ def named_by(value: Any, fields: Json) -> Json:
             inner = named_by(part, fields[key])
             named[key] = union([named.get(key, {}), inner]) if has_parts(inner) else {}
     return named
-
-
-def value_at(value: Any, path: Path) -> Any:
-    for key in path:
-        value = dict(parts_of(value, {key: {}})).get(key)
-    return value
 
 
 def alike(one: Any, other: Any, fields: Json) -> Iterator[Path]:

@@ -16,7 +16,7 @@ from federation.kube.client import Client
 from federation.kube.errors import ApiError, Cause, Conflict, Details, Status
 from federation.policy.defaults import lacks_empties, leftovers
 from federation.policy.draft import Draft
-from federation.policy.fields import Path, alike, spelled, value_at
+from federation.policy.fields import Path, alike, set_of, spelled
 from federation.policy.observed import Live
 from federation.policy.ownership import REPLICAS, Owners
 from federation.policy.refusals import Refusal, may_recreate, needs_new_object
@@ -131,7 +131,8 @@ class Writer:
         stale = leftovers(self._copy.ref.kind, self._body, reply)
         new = await self.as_new() if stale else None
         # A webhook or a default may give a create the same.
-        return [path for path in stale if not new or value_at(new, path) != value_at(reply, path)]
+        rightful = set(alike(reply, new, set_of(stale))) if new else ()
+        return [path for path in stale if path not in rightful]
 
     async def _defaults(self, found: Json, owners: Owners) -> list[Path]:
         """Defaults that another writer owns. They would keep a removed field as an empty shell."""
@@ -179,7 +180,7 @@ class Writer:
             if self._dry_runs > _DRY_RUN_LIMIT and first:
                 raise first
             group = groups.pop()
-            rest = [path for path in dropped if path not in group]
+            rest = sorted(set(dropped) - set(group))
             if await self._try_patch(draft.patch(rest)):
                 groups += _halves(group)
             else:

@@ -6,6 +6,7 @@ from base64 import b64encode
 from federation.api import kinds
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, SECRET, SERVICE
 from federation.controllers import installation
+from hack.tools.walk.templates import GADGET, GADGET_CRD
 from hack.tools.walk.unguarded import GUARDS
 from hack.tools.walk.walker import Walk
 from tests.support import objects
@@ -214,6 +215,13 @@ async def test_repeated_keys_come_and_go_as_in_a_create(world):
     await world.quiet()
     await world.restart()
     await world.stays_quiet()
+
+
+async def test_a_resources_list_is_emptied_and_then_removed(world):
+    await installation.apply_crds(world.m1.client, [GADGET_CRD])
+    it = Bundled(world, GADGET, "it")
+    for spec in ({"listeners": [{"name": "a", "port": 1}]}, {"listeners": []}, {}):
+        assert (await it.becomes({"spec": spec}))["spec"] == spec | {"mode": "Safe"}
 
 
 async def test_an_injected_ca_survives_its_placeholder(world):

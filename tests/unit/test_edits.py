@@ -1,10 +1,13 @@
 """The decisions behind an edit: what a refusal means, what is applied, and what is drift."""
 
+import time
+
 import pytest
 
 from federation.api.kinds import Ref
 from federation.policy.changes import changed_fields
 from federation.policy.defaults import as_applied
+from federation.policy.fields import parts_of
 from federation.policy.ownership import Owners
 from federation.policy.refusals import Refusal, needs_new_object
 from federation.policy.unreadable import unreadable
@@ -115,3 +118,15 @@ def test_one_and_true_are_different_values():
 def test_the_walks_oracle_allows_only_what_the_promise_does(named, created, copy, differs):
     objects = ({"metadata": {}, "spec": spec} for spec in (named, created, copy))
     assert bool(oracle.differences(*objects)) == differs
+
+
+def test_items_are_matched_by_their_keys_also_where_they_leave_a_default_out():
+    def key(port, protocol):
+        return f'k:{{"port":{port},"protocol":"{protocol}"}}'
+
+    known = {key(port, protocol): {} for port in range(10_000) for protocol in ("UDP", "TCP")}
+    began = time.thread_time()
+    parts = parts_of([{"port": port} for port in range(10_000)], known)
+    assert [found for found, _ in parts] == [key(port, "TCP") for port in range(10_000)]
+    assert time.thread_time() - began < 2
+    assert parts_of([{"a": 1}], {'k:{"a":1,"b":"default"}': {}})[0][0] == 'k:{"a":1,"b":"default"}'
