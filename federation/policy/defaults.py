@@ -64,7 +64,8 @@ def lacks_empties(kind: str, body: Json, stored: Json) -> bool:
             is_lost = isinstance(wanted, dict | list) and found is None
             return is_lost and (key in _KEPT_EMPTY or _is_custom(kind))
         twins = dict(fields.parts_of(found, known))
-        parts = fields.parts_of(wanted, known) if fields.has_parts(known) else ()
+        is_merged = isinstance(wanted, dict) or fields.has_parts(known)
+        parts = fields.parts_of(wanted, known) if is_merged else ()
         return any(lacks(part, twins.get(k), known.get(k, {}), k) for k, part in parts)
 
     can_lack = kind in _POD_SPECS or _is_custom(kind)
