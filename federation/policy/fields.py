@@ -103,11 +103,15 @@ def _text(value: Any) -> str:
 
 
 def named_by(value: Any, fields: Json) -> Json:
-    """The part of a set that a value spells out."""
+    """The part of a set that a value spells out, and the value's empty maps.
+
+    A patch that takes a map's last field leaves the map in nobody's set.
+    """
     named: Json = {key: {} for key in fields if key == "."}
     for key, part in parts_of(value, fields):
-        if key in fields:
-            inner = named_by(part, fields[key])
+        is_whole = key in fields and not has_parts(fields[key])
+        inner = {} if is_whole else named_by(part, fields.get(key, {}))
+        if key in fields or (key.startswith("f:") and (inner or part == {})):
             named[key] = union([named.get(key, {}), inner]) if has_parts(inner) else {}
     return named
 

@@ -217,11 +217,14 @@ async def test_repeated_keys_come_and_go_as_in_a_create(world):
     await world.stays_quiet()
 
 
-async def test_a_resources_list_is_emptied_and_then_removed(world):
+async def test_a_resources_list_and_map_are_emptied_and_then_removed(world):
     await installation.apply_crds(world.m1.client, [GADGET_CRD])
     it = Bundled(world, GADGET, "it")
-    for spec in ({"listeners": [{"name": "a", "port": 1}]}, {"listeners": []}, {}):
-        assert (await it.becomes({"spec": spec}))["spec"] == spec | {"mode": "Safe"}
+    full = {"listeners": [{"name": "a", "port": 1}], "limits": {"cpu": "1"}}
+    # No apply takes that null, so the second round is emptied by a patch.
+    for null in ({}, {"size": None}):
+        for spec, more in ((full, {}), ({"listeners": [], "limits": {}}, null), ({}, {})):
+            assert (await it.becomes({"spec": spec | more}))["spec"] == spec | {"mode": "Safe"}
 
 
 async def test_an_injected_ca_survives_its_placeholder(world):
