@@ -215,10 +215,7 @@ class Checker(Record):
 
     def _check_delete(self, last: Change, gone: Change) -> Iterator[Violation]:
         assert last.obj
-        wiping = self.at((gone.cluster, "notes", "wiping"), gone.revision)
-        if "chaos/doomed" in last.obj["metadata"].get("annotations", {}):
-            return
-        if wiping.obj and wiping.obj["resource"] in ("*", gone.resource):
+        if "chaos/doomed" in last.obj["metadata"].get("annotations", {}) or self.is_wiped(gone):
             return
         owners = self.during(_owner_key(gone), last.revision, gone.revision)
         unwanted = any(

@@ -10,12 +10,20 @@ import time
 from base64 import b64decode
 from pathlib import Path
 
-from hack.tools.chaos.record import Change
+from hack.tools.chaos.record import PREFIX, Change, Key
 
 _KEPT = re.compile(
     r"(federated)?(configmaps|deployments|widgets|bundles)/(chaos\d/(?!kube-)|.*/space-)"
     r"|namespaces/.*-dev$|(notes|kubefedclusters|nstemplatetiers|spaces)/"
+    rf"|((federated)?(configmaps|deployments|bundles|namespaces)|replicaschedulingpreferences)"
+    rf"/(.*/)?{PREFIX}[^/]*$"
 )
+
+
+def load(path: Path) -> list[Change]:
+    """What `History.save` wrote."""
+    with path.open() as lines:
+        return [Change(**json.loads(line)) for line in lines]
 
 
 class History:
@@ -24,6 +32,11 @@ class History:
         self._command = [programs / "etcdctl", "--endpoints=unix://etcd:1", "--write-out=json"]
         self._folder = folder
         self._compacted = 0
+        self._latest: dict[Key, dict | None] = {}
+
+    def latest(self, cluster: str, resource: str, name: str) -> dict | None:
+        """An object as it is now, even while its API server is down."""
+        return self._latest.get((cluster, resource, name))
 
     async def _start(self, *arguments: str) -> asyncio.subprocess.Process:
         return await asyncio.create_subprocess_exec(
@@ -73,6 +86,6 @@ class History:
         if _KEPT.match("/".join(path)):
             obj = json.loads(b64decode(stored["value"])) if "value" in stored else None
             (obj or {}).get("metadata", {}).pop("managedFields", None)
-            self.changes.append(
-                Change(stored["mod_revision"], now, cluster, path[0], path[-1], obj)
-            )
+            change = Change(stored["mod_revision"], now, cluster, path[0], path[-1], obj)
+            self.changes.append(change)
+            self._latest[change.key] = obj

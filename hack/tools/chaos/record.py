@@ -12,6 +12,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 MEMBERS = ("m1", "m2", "m3")
+EVERY_MEMBER = (*MEMBERS, "host")
+SYSTEM = "kube-federation-system"
+PREFIX = "re-"
+"""Begins the name of all that is reorganised, and of all else that may be placed on the host."""
+DERIVED = "-derived"
+"""Ends the name of what an operator made from a copy."""
 _MARK = re.compile(r"(\w+)\.(\d+)")
 
 Key = tuple[str, str, str]  # Cluster, resource and name.
@@ -25,18 +31,25 @@ class Change(NamedTuple):
     name: str
     obj: dict | None
 
+    @property
+    def key(self) -> Key:
+        return self.cluster, self.resource, self.name
+
     def __str__(self) -> str:
         place = f"{self.revision:>8} {self.cluster} {self.resource}/{self.name}"
         if self.obj is None:
             return f"{place} gone"
         if self.resource == "notes":
             return f"{place} {self.obj}"
-        if self.cluster != "host":
-            return f"{place} mark={mark_of(self.obj)} managed={is_managed(self.obj)}"
         metadata, status = self.obj["metadata"], self.obj.get("status", {})
+        ending = " deleting" * is_deleting(self.obj)
+        if self.resource in ("configmaps", "deployments", "namespaces", "widgets"):
+            marks = f"managed={is_managed(self.obj)} owner={owner_of(self.obj)}"
+            return f"{place} mark={mark_of(self.obj)} {marks}{ending}"
+        if self.resource == "kubefedclusters":
+            return f"{place} {metadata.get('labels', {})} {metadata.get('annotations', {})}"
         truths = [f"{name}={truth}" for name, truth in truths_of(self.obj).items()]
         entries = [f"{e['name']}:{e.get('status', 'ok')}" for e in status.get("clusters", ())]
-        ending = " deleting" * is_deleting(self.obj)
         facts = f"generation={metadata['generation']} observed={status.get('observedGeneration')}"
         return f"{place} {facts}{ending} holders={sorted(holders_of(self.obj))} {truths} {entries}"
 
@@ -61,6 +74,14 @@ def is_managed(copy: dict) -> bool:
     return copy["metadata"].get("labels", {}).get("kubefed.io/managed") == "true"
 
 
+def annotation_of(obj: dict | None, key: str) -> str:
+    return obj["metadata"].get("annotations", {}).get(key, "") if obj else ""
+
+
+def owner_of(copy: dict) -> str:
+    return annotation_of(copy, "kubefed.io/owner")
+
+
 def is_ready(copy: dict) -> bool:
     if copy["kind"] != "Deployment":
         return True
@@ -71,9 +92,7 @@ def is_ready(copy: dict) -> bool:
 
 
 def holders_of(obj: dict) -> set[str]:
-    return set(obj["metadata"].get("annotations", {}).get("kubefed.io/holders", "").split(",")) - {
-        ""
-    }
+    return set(annotation_of(obj, "kubefed.io/holders").split(",")) - {""}
 
 
 def wanted_by(change: Change) -> dict[tuple[str, str], str]:
@@ -98,13 +117,18 @@ def is_deleting(obj: dict) -> bool:
     return "deletionTimestamp" in obj["metadata"]
 
 
+def is_done(owner: dict) -> bool:
+    observed = owner.get("status", {}).get("observedGeneration") == owner["metadata"]["generation"]
+    return observed and not is_deleting(owner) and truths_of(owner).get("Ready") == "True"
+
+
 class Record:
     def __init__(self, changes: list[Change]) -> None:
         self.claims = 0
-        self.end = changes[-1].revision
+        self.changes, self.end = changes, changes[-1].revision
         self.lines: defaultdict[Key, list[Change]] = defaultdict(list)
         for change in changes:
-            self.lines[change.cluster, change.resource, change.name].append(change)
+            self.lines[change.key].append(change)
 
     def during(self, key: Key, first: int, last: int) -> list[Change]:
         """The states that an object had at some time between two revisions."""
@@ -115,6 +139,18 @@ class Record:
 
     def at(self, key: Key, revision: int) -> Change:
         return self.during(key, revision, revision)[0]
+
+    def is_wiped(self, gone: Change) -> bool:
+        """Whether a fault took it, with its whole kind or its whole member."""
+        wiping = self.at((gone.cluster, "notes", "wiping"), gone.revision)
+        return bool(wiping.obj) and wiping.obj["resource"] in ("*", gone.resource)
+
+    def deletions(self, line: list[Change]) -> Iterator[tuple[Change, Change]]:
+        """Each delete that no fault made: the last state before it, and its first effect."""
+        for before, now in pairwise(line):
+            lived = before.obj and not is_deleting(before.obj)
+            if lived and (not now.obj or is_deleting(now.obj)) and not self.is_wiped(now):
+                yield before, now
 
     def statuses(self, line: list[Change]) -> Iterator[tuple[Change, Change, Change]]:
         """Each write of a status: the edit that it answers, the state before it, and itself."""

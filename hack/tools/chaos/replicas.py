@@ -25,7 +25,7 @@ _SETTINGS = {
         "retryPeriod": "500ms",
     },
     "requestTimeout": f"{REQUEST_SECONDS}s",
-    "unclaimedCopyGrace": "20s",
+    "unclaimedCopyGrace": "5s",
 }
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -12,12 +13,15 @@ from federation.api.typeconfig import FederatableType
 from federation.controllers import installation
 from federation.kube.tasks import gathered, loops
 from federation.sandbox.fleet import Fleet
-from hack.tools.chaos.checker import Checker
+from hack.tools.chaos.deriving import Operator
 from hack.tools.chaos.faults import WIDGET_CRD, Faults
 from hack.tools.chaos.history import History
-from hack.tools.chaos.record import MEMBERS, Violation
+from hack.tools.chaos.judge import Judge
+from hack.tools.chaos.member_work import MemberWork
+from hack.tools.chaos.record import MEMBERS, Violation, is_done
+from hack.tools.chaos.reorganising import COMMONS, TENANTS, Reorganising
 from hack.tools.chaos.replicas import Footprint, Replicas
-from hack.tools.chaos.tier_checker import TierChecker
+from hack.tools.chaos.schedule_work import ScheduleWork
 from hack.tools.chaos.tier_work import TierWork
 from hack.tools.chaos.work import NAMESPACES, WIDGET, Work
 from hack.tools.proxy import Proxy
@@ -32,11 +36,29 @@ class Rig:
         self.history = History(fleet.binaries, fleet.folder)
         self.replicas = Replicas(fleet, proxies, shards)
         self.faults = Faults(fleet, proxies, self.replicas, self.history, random.Random(seed))
-        self.tier_work = TierWork(fleet.host.client, random.Random(f"tiers {seed}"))
-        self.claims = 0
+        self.claims = self.handovers = 0
         self.footprints: list[Footprint] = []
-        self._work = Work(fleet, random.Random(f"work {seed}"))
         self._fleet, self._proxies = fleet, proxies.values()
+        host, history = fleet.host, self.history
+
+        def rng(purpose: str) -> random.Random:
+            return random.Random(f"{purpose} {seed}")
+
+        self._work = Work(fleet, rng("work"))
+        self._tier_work = TierWork(host.client, rng("tiers"))
+        self._layouts = [Reorganising(host.client, history, n, rng(n)) for n in (*TENANTS, COMMONS)]
+        self._operator = Operator(fleet, history, rng("operator"))
+        self._schedule_work = ScheduleWork(host.client, rng("schedule"))
+        self._member_work = MemberWork(host, proxies[host.name].url, history, rng("member"))
+
+    @property
+    def steps(self) -> Counter[str]:
+        """What was done to layouts, and to the member that is the host."""
+        return sum((work.counts for work in (*self._layouts, self._member_work)), Counter())
+
+    async def prepare(self) -> None:
+        for work in (self._tier_work, self._member_work, self._schedule_work, *self._layouts):
+            await work.prepare()
 
     async def run(self, seconds: float) -> list[Violation]:
         """The survivor works alone at both ends, so that its two footprints compare."""
@@ -71,7 +93,9 @@ class Rig:
         async with asyncio.timeout(60):
             while True:
                 placed = await self._fleet.host.client.items(path)
-                if {p["status"].get("summary", {}).get("ready") for p in placed} == {len(MEMBERS)}:
+                if all(
+                    is_done(p) and p["status"]["summary"]["ready"] >= len(MEMBERS) for p in placed
+                ):
                     return
                 await asyncio.sleep(0.1)
 
@@ -90,17 +114,21 @@ class Rig:
                 await asyncio.sleep(max(0, min(pause, end - time.monotonic())))
 
         work = [repeat(self._work.step, 0.25) for _ in range(3)]
-        work.append(repeat(self.tier_work.step, 1))
+        work += [repeat(layout.step, 1) for layout in self._layouts]
+        work += [repeat(self._tier_work.step, 1), repeat(self._operator.step, 0.5)]
+        work += [
+            repeat(self._schedule_work.step, 4),
+            repeat(lambda: self._member_work.step(end), 0),
+        ]
         await gathered([*work, *(repeat(fault, 2.5) for fault in faults)])
-
-    def _checkers(self) -> tuple[Checker, TierChecker]:
-        return Checker(self.history.changes), TierChecker(self.history.changes)
 
     async def _settle(self) -> list[Violation]:
         """What is wrong once it has had time to converge and go quiet."""
+        for layout in self._layouts:
+            await layout.calm()
         deadline = time.monotonic() + _SETTLE_SECONDS
         while True:
-            found = [wrong for checker in self._checkers() for wrong in checker.unsettled()]
+            found = Judge(self.history.changes).unsettled()
             self._forget_calls()
             await asyncio.sleep(0.5 if found else _QUIET_SECONDS)
             calls = (call for proxy in self._proxies for call in proxy.writes)
@@ -116,11 +144,10 @@ class Rig:
                 return found
 
     def _violations(self) -> list[Violation]:
-        checkers = self._checkers()
-        found = [violation for checker in checkers for violation in checker.violations()]
-        self.claims = sum(checker.claims for checker in checkers)
-        lines = (line for log in self.replicas.logs for line in log.read_text().splitlines())
-        return found + [Violation("crash", line, []) for line in lines if "Traceback" in line]
+        judge = Judge(self.history.changes)
+        found = judge.violations(self.replicas.logs)
+        self.claims, self.handovers = judge.claims, judge.handovers()
+        return found
 
 
 async def _prepare(fleet: Fleet) -> None:
@@ -133,10 +160,12 @@ async def _prepare(fleet: Fleet) -> None:
     await installation.create_if_absent(
         host, kinds.TYPE_CONFIG, installation.type_config(widget, SYSTEM_NAMESPACE)
     )
-    for name in NAMESPACES:
-        everywhere = placed.new(name, spec={"placement": {"clusterSelector": {}}})
+    # Only the tenants that reorganise reach the member that is the host.
+    named = {"clusters": [{"name": member} for member in MEMBERS]}
+    for name in (*NAMESPACES, *TENANTS):
+        placement = {"clusterSelector": {}} if name in TENANTS else named
         await host.create(kinds.NAMESPACE.path(), kinds.NAMESPACE.new(name))
-        await host.create(placed.path(name), everywhere)
+        await host.create(placed.path(name), placed.new(name, spec={"placement": placement}))
     for member in fleet.members.values():
         await installation.apply_crds(member.client, [WIDGET_CRD])
 
@@ -153,6 +182,6 @@ async def rigged(seed: int, shards: int = 1) -> AsyncIterator[Rig]:
             for c in fleet.clusters
         }
         rig = Rig(fleet, proxies, seed, shards)
-        await rig.tier_work.prepare()
+        await rig.prepare()
         await stack.enter_async_context(loops(rig.history.record()))
         yield rig

@@ -35,6 +35,17 @@ _OBJECTS = {
 _HOMES = dict(zip(_OBJECTS, itertools.cycle(NAMESPACES)))
 
 
+def deployment(name: str, image: str) -> dict:
+    labels = {"app": name}
+    pod = {
+        "metadata": {"labels": labels},
+        "spec": {"containers": [{"name": "app", "image": image}]},
+    }
+    return {
+        "spec": {"revisionHistoryLimit": 0, "selector": {"matchLabels": labels}, "template": pod}
+    }
+
+
 class Work:
     def __init__(self, fleet: Fleet, rng: random.Random) -> None:
         self._fleet, self._host, self._random = fleet, fleet.host.client, rng
@@ -73,16 +84,7 @@ class Work:
         if kind != kinds.DEPLOYMENT:
             return {"template": {"data": {"mark": mark}}}
         image = f"{mark}:{'broken' if self._random.random() < 0.25 else 'fine'}"
-        pod = {
-            "metadata": {"labels": {"app": name}},
-            "spec": {"containers": [{"name": "app", "image": image}]},
-        }
-        spec = {
-            "revisionHistoryLimit": 0,
-            "selector": {"matchLabels": {"app": name}},
-            "template": pod,
-        }
-        return {"template": {"spec": spec}}
+        return {"template": deployment(name, image)}
 
     def _placement(self, name: str) -> dict:
         rng = self._random

@@ -1,0 +1,30 @@
+"""Writes for work whose steps build on each other, and so must all land."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from federation.api.kinds import Kind
+from federation.kube.client import Client
+from federation.kube.errors import KubeError
+
+_PATIENCE_SECONDS = 90
+
+
+async def insist(write: Callable[[], Awaitable[object]]) -> None:
+    """Repeat a write while the host is down."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            await write()
+        except KubeError:
+            if time.monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.2)
+        else:
+            return
+
+
+async def apply(host: Client, kind: Kind, obj: dict) -> None:
+    path = kind.path(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+    await insist(lambda: host.apply(path, obj))
