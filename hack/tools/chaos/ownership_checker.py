@@ -37,7 +37,11 @@ class OwnershipChecker(Claims):
                     yield from self._check_delete(last, end)
 
     def handovers(self) -> int:
-        lines = (line for key, line in self.lines.items() if not key[2].endswith(DERIVED))
+        lines = (
+            line
+            for (_, resource, name), line in self.lines.items()
+            if resource in _COPIES and not name.endswith(DERIVED)
+        )
         return sum(
             is_managed(now.obj) and owner_of(before.obj) != owner_of(now.obj)
             for line in lines
