@@ -4,17 +4,22 @@ import runpy
 import sys
 
 from federation.policy import status
-from federation.sync import copies, owner
+from federation.sync import copies, host_view, owner
 
 
 def _any_outcome_stands(outcome, order):
     return outcome is not None
 
 
+async def _no_heir(*_, **__):
+    return None
+
+
 GUARDS = {
     "conditional-writes": [(copies, "apply_body", lambda copy, live: copy.body)],
     "recording": [(owner.Owner, "is_recorded", lambda *_: True)],
     "generations": [(where, "stands", _any_outcome_stands) for where in (status, owner)],
+    "handover": [(host_view.HostView, "heir", _no_heir)],
 }
 
 if __name__ == "__main__":
