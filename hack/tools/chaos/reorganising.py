@@ -75,19 +75,23 @@ class Reorganising:
         return [owner for owner in self._owners if item in owner.items]
 
     def _is_passing(self, item: str) -> bool:
-        """Whether some copy has yet to reach its heir.
+        """Whether some copy has yet to reach its heir, or its Namespace to be let go.
 
-        Its old owner looks for that heir in several reads. A claim that moved on between two of
-        them could be missed by both, so none does.
+        The old owner looks for claims in several reads. One that moved on between two of them
+        could be missed by both, so none does.
         """
-        for member in EVERY_MEMBER:
-            copy = self._history.latest(
-                member, "namespaces" if item == COMMONS else "configmaps", item
-            )
-            heirs = {owner.as_named for owner in self._claimants(item) if member in owner.members}
-            if heirs and copy and is_managed(copy) and owner_of(copy) not in heirs:
-                return True
-        return False
+        return any(
+            self._has_left(wanted, member)
+            for owner in self._claimants(item)
+            for member in owner.members
+            for wanted in {item, COMMONS} & set(self._items)
+        )
+
+    def _has_left(self, item: str, member: str) -> bool:
+        """Whether the copy there names an owner that no longer wants it."""
+        copy = self._history.latest(member, "namespaces" if item == COMMONS else "configmaps", item)
+        claimants = {owner.as_named for owner in self._claimants(item) if member in owner.members}
+        return bool(copy) and is_managed(copy) and owner_of(copy) not in claimants
 
     async def _edit(self, _: _Owner, item: str) -> None:
         self._edits[item] += 1
