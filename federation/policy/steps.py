@@ -25,6 +25,16 @@ class Written(NamedTuple):
     """It may have left the member's replicas as they were. No digest tells."""
     owned: str = ""
     """The digest of the set of fields that it left us, unless it was an earlier run's."""
+    copy: Copy | None = None
+
+    def overwritten(self, copy: Copy, live: Live) -> Json | None:
+        """The earlier template, if an edit finds that others may have taken some of its fields."""
+        if self.copy is None or self.digest == copy.digest or not live.ownership.others:
+            return None
+        is_intact = self.owned == live.ownership.ours or (
+            not self.owned and self.fingerprint == live.fingerprint
+        )
+        return None if is_intact else as_applied(copy.ref.kind, self.copy.body)
 
     def matches(self, copy: Copy, live: Live | None) -> bool:
         if not live or (self.digest, self.fingerprint) != (copy.digest, live.fingerprint):

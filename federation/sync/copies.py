@@ -18,7 +18,7 @@ from federation.policy.marks import owner_mark
 from federation.policy.observed import Live, Target, observe
 from federation.policy.readiness import is_built_in
 from federation.policy.render import Copy
-from federation.policy.steps import apply_body
+from federation.policy.steps import Written, apply_body
 from federation.sync.writer import Writer
 
 _ENDED_LIMIT = 10_000
@@ -122,11 +122,15 @@ class Copies:
         return self._learn(found) if found else None
 
     async def apply(
-        self, copy: Copy, live: Live | None, before_write: Callable[[], None], *, is_repair: bool
+        self,
+        copy: Copy,
+        live: Live | None,
+        written: Written | None,
+        before_write: Callable[[], None],
     ) -> Live:
         writer = self._writer(copy, live, before_write=before_write)
         with _distrusting():
-            reply = await (writer.update(live, is_repair=is_repair) if live else writer.create())
+            reply = await (writer.update(live, written) if live else writer.create())
         if copy.body["apiVersion"] != self._target.kind.api_version:
             reply = await self._as_watched(copy.ref, reply)
         return self._learn(reply)

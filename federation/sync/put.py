@@ -56,7 +56,9 @@ class Put(Attempt):
     async def confirm(self) -> Live | None:
         live, written = await self.copies.read(self.ref), self.memory.written[self.ref]
         if written.matches(self.copy, live):
-            self.memory.written[self.ref] = written._replace(generation=self.order.generation)
+            self.memory.written[self.ref] = written._replace(
+                generation=self.order.generation, copy=self.copy
+            )
         return live
 
     def own_copy(self) -> Live | None:
@@ -161,7 +163,7 @@ class Put(Attempt):
             memory.doubt_until = time.monotonic() + 2 * timeout
         check = partial(self.clear_to_write, creating=True)
         try:
-            applied = await self.copies.apply(self.copy, live, check, is_repair=self.is_applied)
+            applied = await self.copies.apply(self.copy, live, memory.written.get(self.ref), check)
         except (ApiError, NotSent) as error:
             if isinstance(error, NotSent) or error.code < 500 or refusal_of(error).final:
                 memory.doubt_until = doubted
@@ -184,6 +186,7 @@ class Put(Attempt):
             self.order.generation,
             self.copy.retain_replicas,
             applied.ownership.ours,
+            self.copy,
         )
         return applied
 

@@ -111,7 +111,10 @@ class Visit:
         unchanged = combined(prints) == last.fingerprint
         for (copy, _), fingerprint in zip(found, prints, strict=True):
             memory.written[copy.ref] = Written(
-                copy.digest, fingerprint if unchanged else "", last.applied_generation or 0
+                copy.digest,
+                fingerprint if unchanged else "",
+                last.applied_generation or 0,
+                copy=copy,
             )
 
     async def _put(self, puts: dict[Ref, Put]) -> None:

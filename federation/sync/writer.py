@@ -21,7 +21,7 @@ from federation.policy.observed import Live
 from federation.policy.ownership import REPLICAS, Owners
 from federation.policy.refusals import Refusal, may_recreate, needs_new_object
 from federation.policy.render import Copy, digest_of
-from federation.policy.steps import drift_of
+from federation.policy.steps import Written, drift_of
 
 _RECORD_TRIES = 8
 _DRY_RUN_LIMIT = 64
@@ -61,19 +61,22 @@ class Writer:
         created = await self._client.create(self._collection, self._new(), **_STRICT, **self._query)
         return await self._record(created, self._body)
 
-    async def update(self, live: Live, *, is_repair: bool = False) -> Json:
-        """Raises Conflict unless the copy is still as `live` says."""
+    async def update(self, live: Live, written: Written | None = None) -> Json:
+        """Raises Conflict unless the copy is still as `live` says. `written` is our last write."""
+        is_repair = written is not None and written.digest == self._copy.digest
+        # What another writer changed is theirs, and would stay when the template drops it.
+        earlier = written.overwritten(self._copy, live) if written else None
         self._adopting = not (live.managed or is_repair)
         if self._copy.removes_drift and live.managed and drift_of(self._copy, live):
             return await self._rewrite(await self._read(live.version), live)
         # A repair removes nothing, and must not start a fight with whoever shares a field.
         untidy = not live.ownership.on_record or (live.ownership.shared and not is_repair)
         version = live.version
-        if untidy and live.managed and not self._dry_run:
+        if (untidy or earlier) and live.managed and not self._dry_run:
             found = await self._read(version, metadata_only=live.ownership.on_record)
             owners = Owners.of(found).inherited()
             defaults = () if live.ownership.on_record else await self._defaults(found, owners)
-            tidied = await self._set_owners(found, owners.tidied(dropped=defaults))
+            tidied = await self._set_owners(found, owners.tidied(written=earlier, dropped=defaults))
             version = tidied["metadata"]["resourceVersion"]
             self._before_write()
         try:

@@ -143,6 +143,26 @@ async def test_a_key_that_another_applier_also_set_leaves_with_the_template(worl
     assert (await copy.get())["data"] == {"a": "1", "own": "4"}
 
 
+async def test_a_field_that_was_changed_on_the_member_leaves_with_the_template(world):
+    env = [{"name": "A", "value": "1"}]
+    web = await world.federate(DEPLOYMENT, "web", app(command=["old"], env=env), **M1)
+    config = await world.federate(CONFIG_MAP, "f", data(a="1", b="2"), **M1)
+    for f in (web, config):
+        await f.ready()
+        await f.edit(paused=True)
+        await f.observed()
+    changed = app(command=["theirs"], env=[{"name": "A", "value": "2"}], args=["added"])
+    await world.m1.copy_of(web).patch(**changed)
+    await world.m1.copy_of(config).patch(**data(b="theirs", c="added"))
+    await web.edit(template=app(), paused=False)
+    await config.edit(template=data(a="1"), paused=False)
+    await asyncio.gather(web.ready(), config.ready())
+    assert (await world.m1.copy_of(config).get())["data"] == {"a": "1", "c": "added"}
+    assert container_of(await world.m1.copy_of(web).get()).keys() & {"command", "env", "args"} == {
+        "args"
+    }
+
+
 async def test_a_default_that_no_longer_fits_goes_and_others_fields_stay(world):
     for kind, field, way in (
         (DEPLOYMENT, "strategy", "Recreate"),
