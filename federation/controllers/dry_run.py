@@ -36,11 +36,12 @@ from federation.policy.marks import owner_mark
 from federation.policy.observed import Live, Target, observe
 from federation.policy.orders import Order, Trouble
 from federation.policy.placement import Member
-from federation.policy.removals import Claim, Fate, are_equal, is_reserved, next_removal
+from federation.policy.removals import Fate, are_equal, is_reserved, next_removal
 from federation.policy.render import Copy
 from federation.policy.steps import Step, apply_body, drift_of, next_step
 from federation.policy.waves import FOUNDATIONS, contains, holds
 from federation.sync.attempt import CONFLICT_LIMIT
+from federation.sync.heirs import HeirCheck
 from federation.sync.host_view import HostView
 from federation.sync.writer import Writer, refusal_of
 
@@ -109,6 +110,7 @@ class DryRun:
         self._kinds: dict[tuple[str, str], Kind | None] = {}
         self._wanted: set[tuple[Ref, Ref]] = set()
         self._changes: list[Change] = []
+        self._heir_check = HeirCheck(client)
 
     async def changes(self) -> list[Change]:
         """In the controller's order, since what comes later can depend on what came before."""
@@ -224,7 +226,7 @@ class DryRun:
         sheltering = any(holds(ref, live.defines, inside) for inside in staying)
         heir, notes = None, ["unless an object that you may not read wants it"]
         with _if_allowed():
-            heir = await self._heir(kind, ref, live)
+            heir = await self._view.heir(ref, live, self._member, self._heir_check.can_apply)
             sheltering = sheltering or await self._view.wants_inside(ref, live, self._member)
             notes = []
         fate = next_removal(
@@ -245,12 +247,6 @@ class DryRun:
         notes = ["with everything in it"] * (ref.kind in FOUNDATIONS) + notes
         deletion = Change(owner, ref, Verb.DELETED, found, None, ", ".join(notes))
         return deletion if fate is Fate.DELETE else None
-
-    async def _heir(self, kind: Kind, ref: Ref, live: Live) -> Claim | None:
-        async def accepts(copy: Copy) -> bool:
-            return await self._writer(kind, copy, live).would_update(live)
-
-        return await self._view.heir(ref, live, self._member, accepts)
 
     async def _read(self, kind: Kind, ref: Ref) -> tuple[Ref, Json | None, Live | None]:
         """A bundle gives a namespace also to kinds that turn out to have none."""

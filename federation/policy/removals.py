@@ -34,7 +34,9 @@ class Claim(NamedTuple):
     owner: Ref
     generation: int
     copy: Copy | None
-    """What it can apply at once. None while a pause, a stage, a wave or a fault holds it."""
+    """What it would apply. None while a pause, a stage or a fault holds it."""
+    after: tuple[Copy, ...] = ()
+    """The copies of its lower waves, which that waits for."""
 
 
 def next_removal(

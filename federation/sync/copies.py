@@ -29,7 +29,7 @@ class KindAbsent(KubeError):
 
 
 @contextmanager
-def _distrusting() -> Iterator[None]:
+def distrusting() -> Iterator[None]:
     """Any other error would leave the member without an outcome, and so hold up the status."""
     try:
         yield
@@ -61,7 +61,7 @@ class Copies:
         """Copies that have finalizers which we applied."""
         self.expected_until = 0.0
         """Its CRD has just been established, so until then an absence means little."""
-        self._client, self._scope, self._patience = client, scope, patience
+        self.client, self._scope, self._patience = client, scope, patience
         self._changed, self._availability_changed = changed, availability_changed
         self._target: Target
         self._has_status, self._people = False, people
@@ -118,7 +118,7 @@ class Copies:
         return self.mirror.items.get(self.actual(ref)[1:])
 
     async def read(self, ref: Ref) -> Live | None:
-        found = await self._client.find(self._path(ref), metadata_only=self.mirror.metadata_only)
+        found = await self.client.find(self._path(ref), metadata_only=self.mirror.metadata_only)
         return self._learn(found) if found else None
 
     async def apply(
@@ -129,7 +129,7 @@ class Copies:
         before_write: Callable[[], None],
     ) -> Live:
         writer = self._writer(copy, live, before_write=before_write)
-        with _distrusting():
+        with distrusting():
             reply = await (writer.update(live, written) if live else writer.create())
         if copy.body["apiVersion"] != self._target.kind.api_version:
             reply = await self._as_watched(copy.ref, reply)
@@ -140,11 +140,11 @@ class Copies:
 
     def _writer(self, copy: Copy, live: Live | None, **options: Any) -> Writer:
         body = apply_body(copy, live)
-        return Writer(self._client, self._target.kind, copy, body, self._people, **options)
+        return Writer(self.client, self._target.kind, copy, body, self._people, **options)
 
     async def _as_watched(self, ref: Ref, reply: Json) -> Json:
         """One state reads differently in each API version, so its fingerprint would too."""
-        found = await self._client.get(self._path(ref))
+        found = await self.client.get(self._path(ref))
         if self._observe(found).version != self._observe(reply).version:
             raise Conflict(409, Status(reason="Conflict"))
         return found
@@ -154,18 +154,14 @@ class Copies:
         guard = {"uid": live.uid, "resourceVersion": version}
         options = options or {}
         guard |= options.get("preconditions", {})
-        await self._client.delete(self._path(ref), **options | {"preconditions": guard})
-
-    async def accepts(self, live: Live, copy: Copy) -> bool:
-        with _distrusting():
-            return await self._writer(copy, live, dry_run=True).would_update(live)
+        await self.client.delete(self._path(ref), **options | {"preconditions": guard})
 
     async def unblock(self, ref: Ref, live: Live) -> str:
         """Take off the finalizers that we applied. Returns the resourceVersion after that."""
-        found = await self._client.find(self._path(ref), metadata_only=True)
+        found = await self.client.find(self._path(ref), metadata_only=True)
         if found is None:
             return live.version
-        with _distrusting():
+        with distrusting():
             finalizers = found["metadata"].get("finalizers") or ()
             others = [name for name in finalizers if name not in live.finalizers]
         reply = await self._mark(ref, live, {"finalizers": others})
@@ -181,7 +177,7 @@ class Copies:
     async def _mark(self, ref: Ref, live: Live, change: Json) -> Json | None:
         metadata = {"resourceVersion": live.version, **change}
         try:
-            return await self._client.patch(self._path(ref), {"metadata": metadata})
+            return await self.client.patch(self._path(ref), {"metadata": metadata})
         except NotFound:
             return None
 
@@ -189,7 +185,7 @@ class Copies:
         return self._target.kind.path(ref.namespace, ref.name)
 
     def _observe(self, obj: Any) -> Live:
-        with _distrusting():
+        with distrusting():
             return observe(obj, self._target, has_status=self._has_status, people=self._people)
 
     def _learn(self, obj: Json) -> Live:
@@ -218,7 +214,7 @@ class Copies:
         name, _, group = self.group_kind.partition(".")
         wanted = self.declared.kind if self.declared else None
         served = wanted and await self._served(name, wanted.api_version)
-        for version in () if served else await discovery.versions(self._client, group):
+        for version in () if served else await discovery.versions(self.client, group):
             if served := await self._served(name, version):
                 break
         if not served:
@@ -233,5 +229,5 @@ class Copies:
         self.mirror.metadata_only = is_built_in(group) and not served.has_status
 
     async def _served(self, kind: str, api_version: str) -> discovery.Served | None:
-        listed = await discovery.resources(self._client, api_version)
+        listed = await discovery.resources(self.client, api_version)
         return next((served for served in listed.values() if served.kind == kind), None)

@@ -16,10 +16,9 @@ import msgspec
 from federation.api import kinds
 from federation.api.federated import Federated, federated_of
 from federation.api.kinds import Kind, Ref
-from federation.api.meta import Json, find_condition
+from federation.api.meta import Json
 from federation.api.names import INVENTORY
 from federation.api.placement import Placement
-from federation.api.reasons import Code
 from federation.kube.errors import ApiError, NotFound
 from federation.kube.fresh import FreshReader
 from federation.policy.control_plane import ControlPlane
@@ -27,7 +26,6 @@ from federation.policy.observed import Live
 from federation.policy.orders import Order, Plan, Trouble
 from federation.policy.placement import Member
 from federation.policy.removals import Claim, heirs_among, must_apply_now
-from federation.policy.render import Copy
 from federation.policy.rollout import assigned
 from federation.policy.waves import DATA, FOUNDATIONS, holds
 from federation.sync.revisions import content_of, secret_name
@@ -126,11 +124,11 @@ class HostView:
         ref: Ref,
         live: Live,
         member: Member,
-        accepts: Callable[[Copy], Awaitable[bool]],
+        can_apply: Callable[[Live, Claim], Awaitable[bool]],
         *,
         firm: bool = False,
     ) -> Claim | None:
-        """Who inherits a copy that its owner lets go of. `accepts` asks the member by dry run.
+        """Who inherits a copy that its owner lets go of. `can_apply` asks the member.
 
         An object that waits for its revision to complete before it prunes the copy counts too,
         unless only `firm` claims are asked for.
@@ -139,7 +137,7 @@ class HostView:
         for claim in heirs_among(await self._claims(ref, live, member, firm), ref, owner, system):
             if not must_apply_now(ref, owner, claim.owner, system):
                 return claim
-            if claim.copy and await accepts(claim.copy):
+            if await can_apply(live, claim):
                 return claim
         return None
 
@@ -159,8 +157,7 @@ class HostView:
             waiting = [other for other in order.pending if order.awaits(other, live.created)]
             waiting += () if firm else _retained(order)
             if (copy or any(map(ref.is_named_by, waiting))) and (obj := await self.find(owner)):
-                is_free = copy and self._can_apply(owner, obj, order, copy, member.name)
-                found.append(Claim(owner, obj.metadata.generation, copy if is_free else None))
+                found.append(self._claim(owner, obj, order, ref, member.name))
         return found
 
     async def wants_inside(self, ref: Ref, live: Live, member: Member) -> bool:
@@ -191,22 +188,15 @@ class HostView:
                     return True
         return False
 
-    def _can_apply(self, owner: Ref, obj: Federated, order: Order, copy: Copy, member: str) -> bool:
-        target = self.plane.kinds_of(owner.kind)
-        if order.hold or not (target and self.plane.syncs(target[0], obj.metadata.namespace)):
-            return False
-        if all(other.wave >= copy.wave or other.ref.kind in FOUNDATIONS for other in order.copies):
-            return True
-        # Its lower waves are ready if its status shows that it has come as far as this copy.
-        judged = find_condition(obj.status.conditions, "Synced")
-        entry = next((entry for entry in obj.status.clusters if entry.name == member), None)
-        if not (entry and judged and judged.observed_generation == obj.metadata.generation):
-            return False
-        at_the_door = (Code.ALREADY_EXISTS, Code.WAITING_FOR_OWNER)
-        return not entry.status or any(
-            failure.object == str(copy.ref) and failure.status in at_the_door
-            for failure in entry.failures
-        )
+    def _claim(self, owner: Ref, obj: Federated, order: Order, ref: Ref, member: str) -> Claim:
+        kinds_of, copy = self.plane.kinds_of(owner.kind), order.copy_of(ref)
+        is_synced = kinds_of and self.plane.syncs(kinds_of[0], obj.metadata.namespace)
+        if copy is None or order.hold or not is_synced:
+            return Claim(owner, obj.metadata.generation, None)
+        finished = next((e.finished for e in obj.status.clusters if e.name == member), {})
+        lower = (c for c in order.copies if c.wave < copy.wave and c.ref.kind not in FOUNDATIONS)
+        after = (other for other in lower if not finished.get(other.digest))
+        return Claim(owner, obj.metadata.generation, copy, tuple(after))
 
     async def _read(self, owner: Ref, *, metadata_only: bool = False) -> Json | None:
         if (found := self.plane.kinds_of(owner.kind)) is None:

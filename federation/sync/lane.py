@@ -21,6 +21,7 @@ from federation.policy.placement import Member
 from federation.policy.waves import contains
 from federation.sync.attempt import NotYet
 from federation.sync.copies import Copies, KindAbsent
+from federation.sync.heirs import HeirCheck
 from federation.sync.visit import Visit
 
 if TYPE_CHECKING:
@@ -231,7 +232,9 @@ class Lane:
             live = copies.cached(ref) if copies else None
             if not (copies and live and live.claimant(ref) == owner):
                 continue
-            heir = await view.heir(ref, live, self.member, partial(copies.accepts, live), firm=True)
+            heir = await view.heir(
+                ref, live, self.member, HeirCheck(copies.client).can_apply, firm=True
+            )
             if owner in self.engine.owners:
                 return
             if heir:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from federation.api import kinds
@@ -12,6 +13,7 @@ from federation.policy.observed import allocations
 from federation.policy.orders import Order, Trouble
 from federation.policy.placement import Member
 from federation.sync.attempt import NotYet
+from federation.sync.heirs import HeirCheck
 from federation.sync.host_view import HostView
 from federation.sync.owner import Owner
 from federation.sync.removal import Removal
@@ -34,6 +36,12 @@ class Prune:
         self._confirmed: tuple[HostView, Member] | None = None
         self._confirmed_at = 0.0
         self._has_distrusted = False
+
+    @cached_property
+    def heir_check(self) -> HeirCheck:
+        if self.lane.client is None:
+            raise NotYet
+        return HeirCheck(self.lane.client)
 
     async def run(self, applied: set[Ref], troubles: dict[Ref, Trouble]) -> None:
         """Spare the `applied` copies, and add what stands in the way to the order's `troubles`."""

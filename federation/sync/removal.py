@@ -16,7 +16,6 @@ from federation.policy.removals import (
     is_reserved,
     next_removal,
 )
-from federation.policy.render import Copy
 from federation.policy.waves import DATA, FOUNDATIONS, holds
 from federation.sync.attempt import CONFLICT_LIMIT, Attempt, NotYet
 
@@ -138,9 +137,9 @@ class Removal(Attempt):
         view, member = await self._prune.confirmed()
         setback = self.memory.setbacks.get(self.ref)
 
-        async def accepts(copy: Copy) -> bool:
+        async def can_apply(live: Live, claim: Claim) -> bool:
             try:
-                return await self.copies.accepts(live, copy)
+                return await self._prune.heir_check.can_apply(live, claim)
             except Conflict:
                 raise
             except KubeError:  # An heir's template can cause any error, and must not cause a wait.
@@ -148,7 +147,7 @@ class Removal(Attempt):
                     return False
                 raise
 
-        return await view.heir(self.copies.actual(self.ref), live, member, accepts, firm=firm)
+        return await view.heir(self.copies.actual(self.ref), live, member, can_apply, firm=firm)
 
     async def _is_sheltering(self, live: Live) -> bool:
         if self.ref.kind not in FOUNDATIONS:

@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from federation.sync.lane import Lane
 
 _FAILURES_SHOWN = 5
-# Whoever owns a copy reads from this list that its heir's waves have come as far as that copy.
-_UNLISTED = NOT_FAILURES - {Code.WAITING_FOR_OWNER}
 _READS_AT_ONCE = 8
 
 
@@ -154,10 +152,7 @@ class Visit:
         return tuple(islice(paths, DRIFT_SHOWN))
 
     def _behind(self) -> MemberStatus:
-        ranked = sorted(
-            self._troubles.items(),
-            key=lambda item: (item[1].code in NOT_FAILURES, item[1].code in _UNLISTED),
-        )
+        ranked = sorted(self._troubles.items(), key=lambda item: item[1].code in NOT_FAILURES)
         ref, first = ranked[0]
         summary = Trouble(
             first.code, self._named(ref, first.message), any(t.stalled for _, t in ranked)
@@ -165,7 +160,7 @@ class Visit:
         failures = tuple(
             ObjectFailure(object=str(ref), status=trouble.code.value, message=clip(trouble.message))
             for ref, trouble in ranked[:_FAILURES_SHOWN]
-            if trouble.code not in _UNLISTED and ref != self._owner.ref
+            if trouble.code not in NOT_FAILURES and ref != self._owner.ref
         )
         entry = troubled(self._member, self._last, summary)
         if done := [copy for copy in self._order.copies if copy.ref in self._lives]:

@@ -98,15 +98,14 @@ class Writer:
             return await self._rewrite(reply, live, stale)
         return reply if live.managed else await self._record(reply)
 
-    async def would_update(self, live: Live) -> bool:
-        """Of a dry run: whether the member would take this copy in place of the live one."""
+    async def try_update(self, live: Live) -> Json | None:
+        """As `update`, with None for a refusal that the copy is to blame for."""
         try:
-            await self.update(live)
+            return await self.update(live)
         except ApiError as error:
             if error.code in (400, 403, 404) or refusal_of(error).final:
-                return False
+                return None
             raise
-        return True
 
     async def recreates(self, live: Live, error: ApiError) -> bool:
         """Whether a refused update is answered by deleting the copy and creating it again."""

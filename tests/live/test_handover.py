@@ -147,6 +147,24 @@ async def test_a_copy_waits_for_an_heir_behind_a_stage_and_outlives_its_rollback
     assert await world.m2(CONFIG_MAP, "moved").get() is None
 
 
+async def test_a_role_binding_passes_only_where_its_heirs_lower_waves_are_in_place(world):
+    ns = world.namespace
+
+    def staged(name, image):
+        web = template(DEPLOYMENT, name, ns, workload(image, app=name))
+        return web, template(ROLE_BINDING, name, ns, GRANT, wave="1")
+
+    old = await world.bundle(ns, *staged("same", "app:1"), *staged("changed", "app:1"))
+    await old.ready()
+    await world.stop()
+    same = await world.bundle(f"{ns}-1", *staged("same", "app:1"))
+    await world.bundle(f"{ns}-2", *staged("changed", "app:broken"))
+    await old.delete()
+    await world.start()
+    await old.gone(), await same.ready()
+    assert world.deletes() == ["changed"] and await world.m1(DEPLOYMENT, "changed").get()
+
+
 async def test_a_tenant_inherits_from_a_system_bundle_only_what_it_can_apply_now(world):
     ns = world.namespace
     names = ("free", "paused", "invalid", "erring")
