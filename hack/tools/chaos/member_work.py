@@ -31,6 +31,7 @@ class MemberWork:
         self._history, self._random = history, rng
         self._path = kinds.CLUSTER.path(SYSTEM, host.name)
         self._turns = itertools.cycle([self._unjoin, self._brake, self._cordon])
+        self._decisions = itertools.cycle(itertools.product([True, False], repeat=2))
         self._rounds = itertools.count()
         self._end = 0.0
 
@@ -113,10 +114,11 @@ class MemberWork:
         return await self._change(labels=_BULK)
 
     async def _decide(self, hold: str) -> None:
-        if self._random.random() < 0.6:
+        shrinks, approves = next(self._decisions)
+        if shrinks:
             await insist(lambda: self._client.delete(kinds.BUNDLE.path(TENANTS[1], _SMALL)))
             await self._until(lambda: not self._bundle(_SMALL))
-        if await self._a_while(6, 10) and self._random.random() < 0.5:
+        if await self._a_while(6, 10) and approves:
             self.counts["approval"] += 1
             await self._change(annotations={APPROVED: self._annotation(HELD) or hold})
             await self._until(lambda: not holders_of(self._bundle(_LARGE)))
