@@ -20,6 +20,7 @@ from federation.api.typeconfig import (
     TypeConfigStatus,
 )
 
+UPGRADE_ADVICE = "run `federation install`, or `federation migrate` to take over from KubeFed"
 _ANY_CONTENT = {"x-kubernetes-preserve-unknown-fields": True}
 _READY = '.status.conditions[?(@.type=="Ready")]'
 
@@ -334,6 +335,12 @@ def missing_field(stored: Json, wanted: Json) -> str:
             yield from missing(have.get("items", {}), want["items"], path)
 
     return next(missing(root_schema(stored), root_schema(wanted), ""), "")
+
+
+def schema_problem(stored: Json, wanted: Json) -> str:
+    """What an old CRD lacks, or nothing. The API server would silently drop those fields."""
+    field, name = missing_field(stored, wanted), stored["metadata"]["name"]
+    return field and f"CRD {name} has an old schema, without {field}; {UPGRADE_ADVICE}"
 
 
 def has_placement(crd: Json) -> bool:

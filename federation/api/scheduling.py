@@ -32,7 +32,7 @@ class PreferenceSpec(Value, frozen=True):
     ] = {}
 
 
-class Share(Value, frozen=True):
+class MemberReplicas(Value, frozen=True):
     name: Annotated[str, doc("The member.")]
     replicas: Annotated[int, doc("The replicas that it is to run.")]
 
@@ -40,4 +40,6 @@ class Share(Value, frozen=True):
 class PreferenceStatus(Value, frozen=True):
     observed_generation: Annotated[int, doc("The generation that this status describes.")] = 0
     conditions: Annotated[tuple[Condition, ...], doc("Scheduled.")] = ()
-    clusters: Annotated[tuple[Share, ...], doc("The schedule that the target follows.")] = ()
+    clusters: Annotated[
+        tuple[MemberReplicas, ...], doc("The schedule that the target follows.")
+    ] = ()

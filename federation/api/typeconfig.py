@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from federation.api import kinds
 from federation.api.kinds import Kind
-from federation.api.meta import Switch, Value, doc, rules
+from federation.api.meta import Json, Switch, Value, doc, rules, to_json
 from federation.api.names import TYPES_GROUP
 
 _State = Literal["Running", "NotRunning"]
@@ -66,3 +66,10 @@ DEFAULT_TYPES = (
     FederatableType(kinds.SERVICE_ACCOUNT, ("sa",)),
     FederatableType(kinds.SERVICE, ("svc",)),
 )
+
+
+def type_config(federatable: FederatableType, namespace: str) -> Json:
+    """The FederatedTypeConfig that enables it."""
+    return kinds.TYPE_CONFIG.new(
+        federatable.target.name, namespace, spec=to_json(federatable.config)
+    )

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
+from federation.admin.errors import Failure
 from federation.api import kinds
 from federation.api.kinds import Kind
 from federation.api.meta import Metadata, metadata_of
 from federation.api.names import APPROVED_REMOVALS, HELD_REMOVALS
 from federation.api.typeconfig import FederatableType
-from federation.cli.shared import Failure, HostFlags, command, group
+from federation.cli.shared import HostFlags, command, group
 
 app = group()
 

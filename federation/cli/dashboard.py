@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from federation.cli.shared import Failure, HostFlags, command, group, until_signalled
+from federation.admin.errors import Failure
+from federation.cli.shared import HostFlags, command, group, until_signalled
 from federation.dashboard.server import serving
-from federation.dashboard.source import Source
+from federation.dashboard.source import PageSource
 from federation.kube.tasks import forever
 
 app = group()
@@ -37,7 +38,7 @@ async def dashboard(
     async def serve() -> None:
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(host.connect())
-            source = Source(client, host.kubefed_namespace, host.access.context, namespace)
+            source = PageSource(client, host.kubefed_namespace, host.access.context, namespace)
             await stack.enter_async_context(source.watching())
             try:
                 address = await stack.enter_async_context(serving(source, port))

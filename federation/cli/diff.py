@@ -11,22 +11,23 @@ from typing import Annotated
 
 import typer
 
+from federation.admin.diff.dry_run import Change, DryRun, Verb, reached, registered_access
+from federation.admin.diff.preview import Preview, Previewer
+from federation.admin.errors import Failure
+from federation.admin.masking import masked
 from federation.api import kinds
 from federation.api.meta import Invalid, Json, metadata_of
+from federation.cli.configuration import load_settings
 from federation.cli.flags import Files, Namespace, warn
-from federation.cli.shared import Failure, HostFlags, command, group
+from federation.cli.shared import HostFlags, command, group
 from federation.cli.targets import stored_type_configs
-from federation.controllers.configuration import load_settings
-from federation.controllers.dry_run import Change, DryRun, Verb, reached, registered_access
-from federation.controllers.member_files import Listing, MemberFiles
-from federation.controllers.members import joined_clusters, member_of
-from federation.controllers.preview import Preview, Previewer
+from federation.controllers.members.controller import joined_clusters, member_of
+from federation.controllers.members.files import Listing, MemberFiles
 from federation.kube import documents, kubeconfig, manifests
 from federation.kube.client import Client, server_url
 from federation.kube.errors import ApiError, BadCredentials, KubeError
 from federation.kube.kubeconfig import Access
 from federation.kube.tasks import gathered
-from federation.policy.masking import masked
 from federation.policy.render import MEMBER_ANNOTATIONS
 from federation.policy.type_configs import in_force, type_config_of
 

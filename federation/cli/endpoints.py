@@ -12,7 +12,7 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from federation.cli.shared import Failure
+from federation.admin.errors import Failure
 
 log = structlog.get_logger()
 

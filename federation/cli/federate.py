@@ -5,22 +5,22 @@ from typing import Annotated
 
 import typer
 
+from federation.admin.errors import Failure, NotInstalled
+from federation.admin.federate import charts, portable
+from federation.admin.federate.autoscaling import AUTOSCALERS, Autoscalers, has_replicas
 from federation.api import kinds
 from federation.api.kinds import Kind
 from federation.api.meta import Invalid, Json
 from federation.api.typeconfig import FederatableType
 from federation.cli.flags import DryRun, Files, Namespace, Output, done, show, warn
-from federation.cli.shared import Failure, HostFlags, command, group
-from federation.cli.targets import Target, Words, kind_of, locate, named, type_configs
+from federation.cli.shared import HostFlags, command, group
+from federation.cli.targets import NamedObject, Words, kind_of, locate, named, type_configs
 from federation.cli.types import SYNC_VERBS, Choices, enable_types, plan_type
-from federation.controllers.installation import NotInstalled
 from federation.kube import manifests
 from federation.kube.catalog import Catalog, group_of, is_named
 from federation.kube.client import Client
 from federation.kube.documents import Document
 from federation.kube.errors import ApiError, BadCredentials
-from federation.policy import charts, portable
-from federation.policy.autoscaling import AUTOSCALERS, Autoscalers, has_replicas
 
 app = group()
 
@@ -101,11 +101,11 @@ async def federate(
 
 async def _accepted(
     client: Client,
-    wanted: list[tuple[Target, Json]],
+    wanted: list[tuple[NamedObject, Json]],
     new_types: list[FederatableType],
     *,
     pass_existing: bool,
-) -> list[tuple[Target, Json]]:
+) -> list[tuple[NamedObject, Json]]:
     """Those that are to be created. Any refusal comes here, before the first write."""
     unserved, fresh = {federatable.federated for federatable in new_types}, []
     for target, obj in wanted:
@@ -224,7 +224,7 @@ async def _contents(
                 portable.check_name(obj["metadata"]["name"])
                 found.append((kind, obj))
             except Invalid:
-                warn(f"left out {Target.of(kind, obj)}: only a bundle can hold such a name")
+                warn(f"left out {NamedObject.of(kind, obj)}: only a bundle can hold such a name")
     return found
 
 
@@ -234,7 +234,7 @@ async def _plan(
     catalog: Catalog,
     objects: list[tuple[Kind, Json]],
     only_print: bool,
-) -> tuple[list[tuple[Target, Json]], list[FederatableType]]:
+) -> tuple[list[tuple[NamedObject, Json]], list[FederatableType]]:
     """The federated objects, and the types that must be enabled for them."""
     try:
         configs = await type_configs(client, host.kubefed_namespace)
@@ -256,5 +256,5 @@ async def _plan(
         federated = configs[kind.name].federated_type
         made = portable.federated(obj, federated, obj["metadata"].get("namespace", ""))
         _leave_replicas(made, obj, autoscalers)
-        wanted[Target.of(federated, made)] = made
+        wanted[NamedObject.of(federated, made)] = made
     return list(wanted.items()), new_types

@@ -5,22 +5,23 @@ from typing import Annotated
 
 import typer
 
+from federation.admin import installation
+from federation.admin.errors import Failure
+from federation.admin.federate.portable import check_name
+from federation.admin.join import registration
+from federation.admin.join.account import Account
 from federation.api import kinds
 from federation.api.federated import Federated, FederatedStatus
 from federation.api.meta import Invalid, Json, metadata_of, parse
 from federation.api.names import CORDONED, FIELD_MANAGER, FROM_FILE
-from federation.cli import joining
 from federation.cli.flags import DryRun, done, warn
-from federation.cli.shared import Failure, HostFlags, command, group
-from federation.cli.targets import Target, federated_kinds
-from federation.controllers import installation
-from federation.controllers.identities import read_identity
+from federation.cli.shared import HostFlags, command, group
+from federation.cli.targets import NamedObject, federated_kinds
+from federation.controllers.members.identities import read_identity
 from federation.kube import kubeconfig
 from federation.kube.client import Client, server_url
 from federation.kube.documents import BadFile
 from federation.kube.errors import BadCredentials, KubeError, NotFound
-from federation.policy.account import Account
-from federation.policy.portable import check_name
 from federation.policy.render import digest_of
 
 app = group()
@@ -78,7 +79,7 @@ async def join(
                     f"Secret {secret_name} belongs to {other}; pass another --secret-name"
                 )
         await _warn_of_twins(member, clusters)
-        parts = await joining.plan_account(client, member, account, cluster_role)
+        parts = await registration.plan_account(client, member, account, cluster_role)
         if error_on_existing and (known or await member.find(account.identity.path)):
             raise Failure(f"{name} or its account exists; drop --error-on-existing to update it")
         if error_on_existing is not False:
@@ -97,11 +98,13 @@ async def join(
                     )
         if dry_run:
             for part in parts:
-                done(f"On {name}: {Target.of(*part)}", dry_run)
+                done(f"On {name}: {NamedObject.of(*part)}", dry_run)
         else:
-            await joining.make_account(member, account, parts)
-            found = await joining.working_registration(member, access.server, account, secret_name)
-            await joining.register(client, namespace, name, found)
+            await registration.make_account(member, account, parts)
+            found = await registration.working_registration(
+                member, access.server, account, secret_name
+            )
+            await registration.register(client, namespace, name, found)
     done(f"Joined {name} at {member.url}, with its token in Secret {secret_name}", dry_run)
 
 
@@ -181,7 +184,7 @@ async def _set_cordon(host: HostFlags, name: str, value: str | None, dry_run: bo
         cluster = _member(await _clusters(client, host.kubefed_namespace), name)
         if not dry_run:
             change = {"metadata": {"annotations": {CORDONED: value}}}
-            await client.patch(Target.of(kinds.CLUSTER, cluster).path, change)
+            await client.patch(NamedObject.of(kinds.CLUSTER, cluster).path, change)
 
 
 def _check(what: str, name: str) -> None:
@@ -241,10 +244,10 @@ async def _remove_account(host: HostFlags, context: str, account: Account, dry_r
                 "--cluster-context or --host-cluster-name, delete its account by hand"
             )
         if not dry_run:
-            await joining.remove_parts(member, account.possible_parts())
+            await registration.remove_parts(member, account.possible_parts())
 
 
-async def _held_by(client: Client, namespace: str, member: str) -> list[Target]:
+async def _held_by(client: Client, namespace: str, member: str) -> list[NamedObject]:
     """Read before the member leaves, since the controller then forgets what it holds."""
     held = []
     for kind in await federated_kinds(client, namespace):
@@ -252,7 +255,7 @@ async def _held_by(client: Client, namespace: str, member: str) -> list[Target]:
             for obj in await client.items(kind.path()):
                 status = parse(obj.get("status") or {}, FederatedStatus, "status")
                 if member in Federated(metadata=metadata_of(obj), spec=None, status=status).holders:
-                    held.append(Target.of(kind, obj))
+                    held.append(NamedObject.of(kind, obj))
         except NotFound:
             continue
         except (KubeError, Invalid) as error:

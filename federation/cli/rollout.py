@@ -13,18 +13,19 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from federation.admin.errors import Failure
+from federation.admin.masking import masked_spec
 from federation.api.federated import Federated, federated_of
 from federation.api.kinds import SECRET
 from federation.api.meta import Json, find_condition, seconds
 from federation.api.names import ROLLOUT_PAUSED, ROLLOUT_REQUEST
 from federation.api.rollout import Request, Revision, RolloutStatus
 from federation.cli.flags import Namespace, show, warn
-from federation.cli.shared import Failure, HostFlags, command, group
-from federation.cli.targets import Target, Words, federated_targets, named, type_configs
+from federation.cli.shared import HostFlags, command, group
+from federation.cli.targets import NamedObject, Words, federated_targets, named, type_configs
 from federation.kube.client import Client
 from federation.policy.bundle import Bundle
-from federation.policy.masking import masked_spec
-from federation.policy.rollout import assigned
+from federation.policy.rollout.decision import assigned
 from federation.policy.subjects import Single
 from federation.sync.revisions import content_of, secret_name
 
@@ -39,7 +40,7 @@ app.add_typer(rollout, name="rollout")
 @dataclass
 class _Subject:
     client: Client
-    target: Target
+    target: NamedObject
 
     async def read(self) -> Federated:
         obj = federated_of(await self.target.get(self.client))

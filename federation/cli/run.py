@@ -8,12 +8,13 @@ import typer
 from msgspec.structs import replace
 
 from federation import __version__
+from federation.admin import installation
+from federation.admin.errors import Failure
 from federation.cli import endpoints, logs, process
-from federation.cli.shared import Failure, HostFlags, command, group, until_signalled
-from federation.controllers import installation
-from federation.controllers.configuration import load_settings
-from federation.controllers.member_files import MemberFiles
-from federation.controllers.replica import Mandate, fenced_host, run_replica
+from federation.cli.configuration import load_settings
+from federation.cli.shared import HostFlags, command, group, until_signalled
+from federation.controllers.members.files import MemberFiles
+from federation.controllers.replica import Leadership, fenced_host, run_replica
 from federation.kube.client import Client
 from federation.kube.lease import Timings
 from federation.kube.tasks import loops
@@ -81,8 +82,8 @@ async def run(
         await installation.check(unfenced, namespace)
         settings = await load_settings(unfenced, namespace, config, kubefed_config)
         timings = Timings(*settings.leader_elect.in_seconds)
-        mandate = Mandate(unfenced, namespace, timings, shards) if leader_elect else None
-        shared = fenced_host(host.access, namespace, settings, mandate)
+        leadership = Leadership(unfenced, namespace, timings, shards) if leader_elect else None
+        shared = fenced_host(host.access, namespace, settings, leadership)
         async with (
             loops(process.collect_garbage()),
             shared.client as client,
@@ -90,13 +91,13 @@ async def run(
                 health,
                 metrics,
                 shared.metrics.registry,
-                lambda: mandate is None or mandate.election.mirror.synced,
+                lambda: leadership is None or leadership.election.informer.synced,
             ),
         ):
             log.info("started", version=__version__, host=client.url, scope=settings.scope)
             if rest_config_qps is not None or rest_config_burst is not None:
                 log.warning("--rest-config-qps and --rest-config-burst have no effect")
-            await run_replica(shared, files, mandate)
+            await run_replica(shared, files, leadership)
 
     async with host.connect() as unfenced:
         await until_signalled(serve(unfenced))

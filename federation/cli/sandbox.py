@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
+from federation.admin.errors import Failure
 from federation.api.settings import MEMBER_NAME
-from federation.cli.shared import Failure, command, group, until_signalled
+from federation.cli.shared import command, group, until_signalled
 
 app = group()
 

@@ -13,10 +13,10 @@ from typing import Annotated, Any, TypeVar
 import typer
 import uvloop
 
+from federation.admin.errors import Failure
 from federation.api.meta import Invalid
 from federation.api.names import FIELD_MANAGER, SYSTEM_NAMESPACE
 from federation.cli.flags import GoFlags
-from federation.controllers.installation import NotInstalled
 from federation.kube import kubeconfig
 from federation.kube.client import Client
 from federation.kube.documents import BadFile
@@ -25,10 +25,6 @@ from federation.kube.kubeconfig import Access
 from federation.kube.tasks import loops
 
 F = TypeVar("F", bound=Callable[..., Coroutine[Any, Any, Any]])
-
-
-class Failure(Exception):
-    """Ends the command with one line that gives the cause and the fix."""
 
 
 @dataclass
@@ -69,7 +65,7 @@ def command(app: typer.Typer, name: str = "", *, error_code: int = 1) -> Callabl
                 arguments["host"] = HostFlags(**{flag: arguments.pop(flag) for flag in shared})
             try:
                 uvloop.run(function(**arguments))
-            except (Failure, BadFile, Invalid, KubeError, NotInstalled) as error:
+            except (Failure, BadFile, Invalid, KubeError) as error:
                 print(f"error: {' '.join(explain(error).split())}", file=sys.stderr)
                 raise typer.Exit(error_code) from None
 

@@ -9,16 +9,17 @@ from typing import Annotated
 
 import typer
 
+from federation.admin.errors import Failure
+from federation.admin.status.fleet_cache import FleetCache, recent_events
+from federation.admin.status.overview import Event, Overview, narrowed
 from federation.api import kinds
 from federation.api.meta import Json, to_json
 from federation.cli import views
 from federation.cli.flags import AllNamespaces, Format, Namespace, Selector, show
-from federation.cli.shared import Failure, HostFlags, command, group
-from federation.cli.targets import Target, Words, federated_targets, split
+from federation.cli.shared import HostFlags, command, group
+from federation.cli.targets import NamedObject, Words, federated_targets, split
 from federation.cli.terminal import Redrawn, Screen, write
-from federation.controllers.survey import Survey, recent_events
 from federation.kube.tasks import pause
-from federation.policy.overview import Event, Overview, narrowed
 
 _FRAME_SECONDS = 0.25
 
@@ -29,7 +30,7 @@ app = group()
 class _Page:
     view: Overview
     namespace: str
-    target: Target | None
+    target: NamedObject | None
     events: Sequence[Event] | str = ()
 
     def lines(self, screen: Screen, now: float) -> list[str]:
@@ -82,7 +83,7 @@ async def status(
         scope, target = "" if all_namespaces else scope, targets[0] if name else None
         if target:
             await target.get(client)
-        survey = Survey(
+        fleet_cache = FleetCache(
             client,
             host.kubefed_namespace,
             namespace=scope,
@@ -101,17 +102,17 @@ async def status(
         if not watch:
             gc.disable()  # Searching thousands of fresh objects for cycles costs more than they do.
             try:
-                whole = await survey.read()
-                _check(survey, whole, member or ())
+                whole = await fleet_cache.read()
+                _check(fleet_cache, whole, member or ())
                 (await page(whole)).print(output)
             finally:
                 gc.enable()
             raise typer.Exit(1 if whole.stale else 0)
-        async with survey.watching():
-            _check(survey, survey.overview(), member or ())
+        async with fleet_cache.watching():
+            _check(fleet_cache, fleet_cache.overview(), member or ())
             live, last = Redrawn(), None
             while True:
-                now, screen = await page(survey.overview()), Screen.detect()
+                now, screen = await page(fleet_cache.overview()), Screen.detect()
                 if screen.width and not output:
                     live.show(now.lines(screen, time.time()), screen)
                 # At a fixed time, so that ages alone do not repeat the page.
@@ -124,8 +125,8 @@ async def status(
                 await pause(changed, 1 - _FRAME_SECONDS)
 
 
-def _check(survey: Survey, view: Overview, members: Sequence[str]) -> None:
-    if survey.is_blind():
+def _check(fleet_cache: FleetCache, view: Overview, members: Sequence[str]) -> None:
+    if fleet_cache.is_blind():
         raise Failure("you may not list these objects; pass -n with a namespace of yours")
     if members and not view.stale and kinds.CLUSTER.plural_name not in view.forbidden:
         known = {m.name for m in view.members} | {c.member for r in view.objects for c in r.cells}

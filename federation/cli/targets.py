@@ -6,12 +6,12 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from federation.admin.errors import Failure, NotInstalled
 from federation.api import kinds, tiers
 from federation.api.kinds import Kind
 from federation.api.meta import Invalid, Json, parse
 from federation.api.typeconfig import TypeConfigSpec
-from federation.cli.shared import Failure, HostFlags
-from federation.controllers.installation import NotInstalled
+from federation.cli.shared import HostFlags
 from federation.kube.catalog import Catalog
 from federation.kube.client import Client
 from federation.kube.discovery import Served
@@ -22,13 +22,13 @@ Words = Annotated[
 ]
 
 
-class Target(NamedTuple):
+class NamedObject(NamedTuple):
     kind: Kind
     namespace: str
     name: str
 
     @classmethod
-    def of(cls, kind: Kind, obj: Json) -> "Target":
+    def of(cls, kind: Kind, obj: Json) -> "NamedObject":
         return cls(kind, obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
 
     @property
@@ -67,9 +67,9 @@ def kind_of(served: Served) -> Kind:
     )
 
 
-def locate(host: HostFlags, kind: Kind, namespace: str, name: str) -> Target:
+def locate(host: HostFlags, kind: Kind, namespace: str, name: str) -> NamedObject:
     namespace = namespace or host.access.namespace or "default"
-    return Target(kind, namespace if kind.namespaced else "", name)
+    return NamedObject(kind, namespace if kind.namespaced else "", name)
 
 
 async def stored_type_configs(client: Client, namespace: str) -> list[Json]:
@@ -100,7 +100,7 @@ async def federated_targets(
     namespace: str,
     *,
     spaces: bool = False,
-) -> list[Target]:
+) -> list[NamedObject]:
     """Federated objects. `deploy/web` stands for `fdeploy/web`."""
     if not pairs:
         return []
@@ -108,7 +108,7 @@ async def federated_targets(
     for word, name in pairs:
         kind = kind_of(catalog.resolve(word))
         if spaces and kind == tiers.SPACE:
-            targets.append(Target(kind, namespace or host.kubefed_namespace, name))
+            targets.append(NamedObject(kind, namespace or host.kubefed_namespace, name))
             continue
         # Tenants may not read type configs, and need not if they name the federated kind.
         if not kind.kind.startswith("Federated") or kind.name == kinds.TYPE_CONFIG.name:

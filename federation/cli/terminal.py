@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from federation.policy.overview import Verdict
+from federation.admin.status.overview import RowState
 
 _COLOURS = {
-    Verdict.STALLED: "1;31",
-    Verdict.FAILING: "31",
-    Verdict.UNOBSERVED: "35",
-    Verdict.HELD: "33",
-    Verdict.DELETING: "36",
-    Verdict.PROGRESSING: "36",
-    Verdict.READY: "32",
+    RowState.STALLED: "1;31",
+    RowState.FAILING: "31",
+    RowState.UNOBSERVED: "35",
+    RowState.HELD: "33",
+    RowState.DELETING: "36",
+    RowState.PROGRESSING: "36",
+    RowState.READY: "32",
 }
 
 
@@ -42,10 +42,10 @@ class Screen:
         columns, lines = shutil.get_terminal_size()
         return cls(max(columns, 20), max(lines, 4), colour=not os.environ.get("NO_COLOR"))
 
-    def paint(self, text: str, verdict: Verdict | None) -> str:
+    def paint(self, text: str, verdict: RowState | None) -> str:
         return f"\x1b[{_COLOURS[verdict]}m{text}\x1b[0m" if self.colour and verdict else text
 
-    def wrap(self, text: str, indent: str = "", verdict: Verdict | None = None) -> list[str]:
+    def wrap(self, text: str, indent: str = "", verdict: RowState | None = None) -> list[str]:
         lines = [indent + plain(text)]
         if self.width and len(lines[0]) > self.width:
             lines = textwrap.wrap(

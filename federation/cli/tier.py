@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
+from federation.admin import installation
 from federation.api import kinds, tiers
 from federation.api.meta import Json, parse, to_json
 from federation.cli import tier_folder
 from federation.cli.shared import HostFlags, command, group
-from federation.controllers import installation
 from federation.kube import documents
 from federation.kube.client import Client
-from federation.policy.tier_revisions import template_refs
+from federation.policy.tiers.revisions import template_refs
 
 app, commands = group(), group("Load the tiers that Spaces are made from.")
 app.add_typer(commands, name="tier")

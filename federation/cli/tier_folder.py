@@ -14,8 +14,8 @@ from federation.api.tiers import Parameter, RevisionSpec, TemplateSpec, TierSpec
 from federation.kube import documents
 from federation.kube.documents import BadFile
 from federation.policy.render import digest_of
-from federation.policy.tier_revisions import freeze, template_refs
-from federation.policy.tier_templates import Template
+from federation.policy.tiers.revisions import freeze, template_refs
+from federation.policy.tiers.templates import TemplateRenderer
 
 _TIER, _BASED_ON = "tier.yaml", "based_on_tier.yaml"
 _TEMPLATE_FILE = re.compile(r"(?:cluster|(?:ns|spacerole)_(.+))\.yaml")
@@ -140,8 +140,10 @@ def _template_files(folder: Path) -> Iterator[tuple[Path, str]]:
 
 def _read_template(path: Path) -> Json:
     content = documents.only(documents.read(path), dict[str, Any], path)
-    if content.get("kind") != "Template":
-        raise BadFile(f"{path}: it must be a `kind: Template` with `objects` and `parameters`")
+    if content.get("kind") != "TemplateRenderer":
+        raise BadFile(
+            f"{path}: it must be a `kind: TemplateRenderer` with `objects` and `parameters`"
+        )
     return content
 
 
@@ -152,7 +154,7 @@ def _tier_object(
     draft = RevisionSpec(
         tier_name=name, type="tier", template=_read_template(path), parameters=overrides
     )
-    objects = Template(draft).render(values)
+    objects = TemplateRenderer(draft).render(values)
     if [obj["kind"] for obj in objects] != [tiers.TIER.kind]:
         raise Invalid(f"its objects must be one {tiers.TIER.kind}")
     (tier,) = objects

@@ -8,20 +8,22 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
+from federation.admin import installation
+from federation.admin.errors import Failure
 from federation.api import crds, kinds
 from federation.api.kinds import Kind
 from federation.api.meta import Json, Value, parse, to_json
 from federation.api.names import TYPE_FINALIZER, TYPES_GROUP
 from federation.api.settings import Strict
-from federation.api.typeconfig import FederatableType, TypeConfigSpec
+from federation.api.typeconfig import FederatableType, TypeConfigSpec, type_config
 from federation.cli.flags import DryRun, Files, Output, done, show, warn
-from federation.cli.shared import Failure, HostFlags, command, group
+from federation.cli.shared import HostFlags, command, group
 from federation.cli.targets import kind_of, type_configs
-from federation.controllers import installation
 from federation.kube import manifests, wire
 from federation.kube.catalog import Catalog
 from federation.kube.client import Client
 from federation.kube.errors import NotFound
+from federation.kube.objects import create_if_absent, remove_finalizer
 
 app = group()
 
@@ -80,7 +82,7 @@ async def enable(
         configs = {} if output else await type_configs(client, namespace)
         types = [plan_type(catalog, configs, name, choices) for name, choices in wanted]
         if output:
-            pairs = [(crds.federated_crd(t), installation.type_config(t, namespace)) for t in types]
+            pairs = [(crds.federated_crd(t), type_config(t, namespace)) for t in types]
             show([obj for pair in pairs for obj in pair], output)
         else:
             await enable_types(client, namespace, types, dry_run)
@@ -141,10 +143,8 @@ async def enable_types(
     if not dry_run:
         await installation.apply_crds(client, definitions)
     for federatable in types:
-        config, name = installation.type_config(federatable, namespace), federatable.target.name
-        if not dry_run and not await installation.create_if_absent(
-            client, kinds.TYPE_CONFIG, config
-        ):
+        config, name = type_config(federatable, namespace), federatable.target.name
+        if not dry_run and not await create_if_absent(client, kinds.TYPE_CONFIG, config):
             path = kinds.TYPE_CONFIG.path(namespace, name)
             if (
                 "deletionTimestamp"
@@ -227,4 +227,4 @@ async def _stop(client: Client, path: str) -> None:
         await client.delete(path)
         # With no controller to let go of it, it would linger and block the next `enable`.
         left = await client.get(path)
-        await installation.remove_finalizer(client, kinds.TYPE_CONFIG, left, TYPE_FINALIZER)
+        await remove_finalizer(client, kinds.TYPE_CONFIG, left, TYPE_FINALIZER)

@@ -4,28 +4,28 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from federation.api.meta import some_of
-from federation.api.typeconfig import DEFAULT_TYPES
-from federation.cli.terminal import Screen, plain
-from federation.policy.overview import (
+from federation.admin.status.overview import (
     Cell,
     Event,
     Overview,
     Row,
-    Verdict,
+    RowState,
     cells_trouble_first,
     moment,
 )
+from federation.api.meta import some_of
+from federation.api.typeconfig import DEFAULT_TYPES
+from federation.cli.terminal import Screen, plain
 
 _SHORT_KINDS = {t.federated.kind: f"f{t.short_names[0]}" for t in DEFAULT_TYPES if t.short_names}
 _MARKS = {
-    Verdict.STALLED: "STALL",
-    Verdict.FAILING: "FAIL",
-    Verdict.UNOBSERVED: "?",
-    Verdict.HELD: "held",
-    Verdict.DELETING: "del",
-    Verdict.PROGRESSING: "...",
-    Verdict.READY: "ok",
+    RowState.STALLED: "STALL",
+    RowState.FAILING: "FAIL",
+    RowState.UNOBSERVED: "?",
+    RowState.HELD: "held",
+    RowState.DELETING: "del",
+    RowState.PROGRESSING: "...",
+    RowState.READY: "ok",
 }
 _MARK_WIDTH = max(map(len, _MARKS.values()))
 _PIPE_MATRIX_WIDTH = 120
@@ -33,7 +33,7 @@ _ROWS_ON_A_TERMINAL = 20
 
 
 class _Line(NamedTuple):
-    fields: Sequence[str | tuple[str, Verdict]]
+    fields: Sequence[str | tuple[str, RowState]]
     note: str = ""
 
 
@@ -63,7 +63,7 @@ def notices(view: Overview, screen: Screen) -> list[str]:
         *(
             line
             for text in warnings
-            for line in screen.wrap(f"warning: {text}", "", Verdict.FAILING)
+            for line in screen.wrap(f"warning: {text}", "", RowState.FAILING)
         ),
         *(line for text in notes for line in screen.wrap(f"note: {text}")),
     ]
@@ -86,7 +86,7 @@ def _members(view: Overview, screen: Screen, now: float) -> list[str]:
     lines = screen.wrap(f"Members: {_tally(member.verdict for member in view.members)}")
     listed = list(view.members)
     if screen.width and len(listed) > _ROWS_ON_A_TERMINAL:
-        listed = [m for m in listed if m.verdict is not Verdict.READY][:_ROWS_ON_A_TERMINAL]
+        listed = [m for m in listed if m.verdict is not RowState.READY][:_ROWS_ON_A_TERMINAL]
     rows = [
         _Line((m.name, (m.verdict, m.verdict), age(m.since, now), m.version), m.cause)
         for m in listed
@@ -97,8 +97,8 @@ def _members(view: Overview, screen: Screen, now: float) -> list[str]:
 
 def _matrix(objects: Sequence[Row], namespaces: bool, screen: Screen, now: float) -> list[str]:
     # A ready object with drift goes ahead of those with nothing to tell.
-    objects = sorted(objects, key=lambda row: row.verdict is Verdict.READY and not _row_note(row))
-    troubled = sum(row.verdict is not Verdict.READY or bool(_row_note(row)) for row in objects)
+    objects = sorted(objects, key=lambda row: row.verdict is RowState.READY and not _row_note(row))
+    troubled = sum(row.verdict is not RowState.READY or bool(_row_note(row)) for row in objects)
     shown = objects[: max(troubled, _ROWS_ON_A_TERMINAL)] if screen.width else objects
     header = ("OBJECT", "STATE", "SINCE", "READY")
     rows = [
@@ -144,7 +144,7 @@ def detail(
     since = f" for {age(row.since, now)}" if row.since else ""
     title = f"{row.kind} {'/'.join(filter(None, (row.namespace, row.name)))}"
     lines = notices(view, screen) + screen.wrap(f"{title}: {row.verdict}{since}", "", row.verdict)
-    if row.verdict is not Verdict.READY:
+    if row.verdict is not RowState.READY:
         lines += screen.wrap(_because(row.reason, row.cause), "  ")
     lines += screen.wrap(f"Generation {row.generation}, observed {row.observed_generation}")
     conditions = [
@@ -163,14 +163,14 @@ def detail(
         )
         for c in cells_trouble_first(row.cells)
     ]
-    troubled = sum(cell.verdict is not Verdict.READY for cell in row.cells)
+    troubled = sum(cell.verdict is not RowState.READY for cell in row.cells)
     kept = max(troubled, _ROWS_ON_A_TERMINAL) if screen.width else len(members)
     header = ("MEMBER", "STATE", "APPLIED", *(["STAGE"] if stages else []))
     sections = (
         _table(("CONDITION", "STATUS", "SINCE", "REASON"), conditions, screen),
         _rollout(row, screen, now),
         _table(header, members[:kept], screen)
-        + _left_out([Verdict.READY] * len(members[kept:]), screen),
+        + _left_out([RowState.READY] * len(members[kept:]), screen),
         _drift(row, screen),
         _events(events, screen, now),
     )
@@ -212,8 +212,8 @@ def blockers(row: Row, screen: Screen) -> list[str]:
     """The members that are not ready, by cause. The worst come last, where a log's reader looks."""
     groups: dict[str, list[str]] = {}
     # A member that is held back is seldom the cause.
-    for cell in sorted(cells_trouble_first(row.cells), key=lambda c: c.verdict is Verdict.HELD):
-        if cell.verdict not in (Verdict.READY, Verdict.UNOBSERVED):
+    for cell in sorted(cells_trouble_first(row.cells), key=lambda c: c.verdict is RowState.HELD):
+        if cell.verdict not in (RowState.READY, RowState.UNOBSERVED):
             groups.setdefault(_cell_cause(cell) or cell.verdict, []).append(cell.member)
     texts = [f"{', '.join(names)}: {cause}" for cause, names in reversed(groups.items())]
     return [line for text in texts for line in screen.wrap(text, "  ")]
@@ -224,7 +224,7 @@ def _because(*parts: str) -> str:
 
 
 def _row_note(row: Row) -> str:
-    cause = "" if row.verdict is Verdict.READY else _because(row.reason, row.cause)
+    cause = "" if row.verdict is RowState.READY else _because(row.reason, row.cause)
     drifted = [cell.member for cell in row.cells if cell.drift]
     return "; ".join(filter(None, (cause, f"drift on {some_of(drifted)}" if drifted else "")))
 
@@ -235,16 +235,16 @@ def _cell_cause(cell: Cell) -> str:
     return "; ".join(filter(None, (_because(cell.reason, cell.cause), *more)))
 
 
-def _tally(verdicts: Iterable[Verdict]) -> str:
+def _tally(verdicts: Iterable[RowState]) -> str:
     counts = Counter(verdicts)
-    return ", ".join(f"{counts[v]} {v}" for v in Verdict if counts[v]) or "none"
+    return ", ".join(f"{counts[v]} {v}" for v in RowState if counts[v]) or "none"
 
 
-def _left_out(verdicts: Sequence[Verdict], screen: Screen) -> list[str]:
+def _left_out(verdicts: Sequence[RowState], screen: Screen) -> list[str]:
     return screen.wrap(f"Not listed: {_tally(verdicts)}. A pipe gets all.") if verdicts else []
 
 
-def _text(field: str | tuple[str, Verdict]) -> str:
+def _text(field: str | tuple[str, RowState]) -> str:
     return plain(field if isinstance(field, str) else field[0])
 
 

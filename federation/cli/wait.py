@@ -9,22 +9,23 @@ from typing import Annotated
 
 import typer
 
+from federation.admin.errors import Failure
+from federation.admin.status import waiting
+from federation.admin.status.fleet_cache import FleetCache, federated_in, is_federated, is_forbidden
+from federation.admin.status.overview import Controller, RowState
+from federation.admin.status.waiting import End, Goal, Observation
 from federation.api import tiers
 from federation.api.meta import seconds
 from federation.cli import views
 from federation.cli.flags import AllNamespaces, Files, Namespace, Selector, warn
-from federation.cli.shared import Failure, HostFlags, command, group
-from federation.cli.targets import Target, Words, federated_targets, kind_of, locate, split
+from federation.cli.shared import HostFlags, command, group
+from federation.cli.targets import NamedObject, Words, federated_targets, kind_of, locate, split
 from federation.cli.terminal import Redrawn, Screen, plain, write
-from federation.controllers.survey import Survey, federated_in, is_federated, is_forbidden
 from federation.kube import manifests
 from federation.kube.catalog import Catalog
 from federation.kube.client import Client
-from federation.kube.mirror import Key, Mirror
+from federation.kube.informer import Informer, Key
 from federation.kube.tasks import loops, pause
-from federation.policy import waiting
-from federation.policy.overview import Controller, Verdict
-from federation.policy.waiting import End, Goal, Sighting
 
 _FRAME_SECONDS = 0.05
 
@@ -35,18 +36,18 @@ class _Waiter:
     """Judges every event as it comes, so that no generation slips by between two looks."""
 
     def __init__(
-        self, client: Client, targets: Sequence[Target], selector: str, goal: Goal
+        self, client: Client, targets: Sequence[NamedObject], selector: str, goal: Goal
     ) -> None:
         """A target without a name stands for all that the selector finds there."""
         self.news = asyncio.Event()
         self.progress = {t: waiting.advance(None, None, goal) for t in targets if t.name}
         self.last_sign = time.monotonic()
         self._goal, self._selector, self._begun = goal, selector, False
-        names: dict[Target, list[str]] = {}
+        names: dict[NamedObject, list[str]] = {}
         for target in targets:
             names.setdefault(target._replace(name=""), []).append(target.name)
-        self.mirrors = {
-            place: Mirror(
+        self.informers = {
+            place: Informer(
                 client,
                 place.kind.path(place.namespace),
                 partial(waiting.sighting_of, goal=goal),
@@ -58,8 +59,10 @@ class _Waiter:
             for place, wanted in names.items()
         }
 
-    def _changed(self, place: Target, key: Key, old: Sighting | None, new: Sighting | None) -> None:
-        target = Target(place.kind, *key)
+    def _changed(
+        self, place: NamedObject, key: Key, old: Observation | None, new: Observation | None
+    ) -> None:
+        target = NamedObject(place.kind, *key)
         before = self.progress.get(target)
         if before or (self._selector and (self._goal.annotation or not self._begun)):
             self.progress[target] = after = waiting.advance(before, new, self._goal)
@@ -70,17 +73,19 @@ class _Waiter:
             self.news.set()
 
     async def begin(self) -> None:
-        while not all(m.listed.is_set() or m.error for m in self.mirrors.values()):
+        while not all(m.listed.is_set() or m.error for m in self.informers.values()):
             await pause(self.news, 1)
         self._begun = True
-        failed = {p: m.error for p, m in self.mirrors.items() if m.error and not m.listed.is_set()}
+        failed = {
+            p: m.error for p, m in self.informers.items() if m.error and not m.listed.is_set()
+        }
         for error in failed.values():
-            if not (self._selector and is_forbidden(error)) or len(failed) == len(self.mirrors):
+            if not (self._selector and is_forbidden(error)) or len(failed) == len(self.informers):
                 raise error
         if failed:
             plurals = ", ".join(place.kind.plural_name for place in failed)
             warn(f"passing over {plurals}, which you may not list")
-        self.mirrors = {p: mirror for p, mirror in self.mirrors.items() if p not in failed}
+        self.informers = {p: informer for p, informer in self.informers.items() if p not in failed}
         if self._goal.annotation:
             return
         if not self.progress:
@@ -97,7 +102,7 @@ class _Waiter:
             raise Failure(f"no spec.rollout here has a stage {self._goal.stage}; check --stage")
 
     def troubles(self) -> list[str]:
-        errors = {str(m.error) for m in self.mirrors.values() if m.error}
+        errors = {str(m.error) for m in self.informers.values() if m.error}
         return [f"warning: cannot watch, so this may be out of date: {e}" for e in sorted(errors)]
 
 
@@ -148,18 +153,18 @@ async def wait(
         if all_namespaces:
             targets = [target._replace(namespace="") for target in targets]
         waiter = _Waiter(client, targets, selector, goal)
-        survey = Survey(client, host.kubefed_namespace, only=())
-        async with loops(*(mirror.run() for mirror in waiter.mirrors.values())):
+        fleet_cache = FleetCache(client, host.kubefed_namespace, only=())
+        async with loops(*(informer.run() for informer in waiter.informers.values())):
             await waiter.begin()
-            async with survey.watching():
-                end = await _follow(waiter, survey, deadline)
-                write(_last_lines(waiter, end, survey.controller(), timeout))
+            async with fleet_cache.watching():
+                end = await _follow(waiter, fleet_cache, deadline)
+                write(_last_lines(waiter, end, fleet_cache.controller(), timeout))
     raise typer.Exit(int(end))
 
 
 async def _in_files(
     client: Client, host: HostFlags, files: Sequence[str], namespace: str
-) -> list[Target]:
+) -> list[NamedObject]:
     documents, catalog, targets = manifests.read(files), await Catalog.read(client), []
     served = {(found.api_version, found.kind): found for found in catalog.served}
     for document in documents:
@@ -179,24 +184,24 @@ async def _in_files(
 
 async def _every_kind(
     client: Client, host: HostFlags, namespace: str, all_namespaces: bool
-) -> list[Target]:
+) -> list[NamedObject]:
     found, silent = federated_in(await Catalog.read(client))
     if silent:
         raise Failure(f"discovery of {silent[0]} did not answer; try again")
     return [locate(host, k, namespace, "") for k in found if k.namespaced or all_namespaces]
 
 
-async def _follow(waiter: _Waiter, survey: Survey, deadline: float) -> End:
+async def _follow(waiter: _Waiter, fleet_cache: FleetCache, deadline: float) -> End:
     live, said = Redrawn(), dict[object, str]()
     while True:
         waiter.check_stage()
-        controller, now, screen = survey.controller(), time.monotonic(), Screen.detect()
+        controller, now, screen = fleet_cache.controller(), time.monotonic(), Screen.detect()
         if controller.state != "absent":
             waiter.last_sign = now
         silence, everything = now - waiter.last_sign, waiter.progress.values()
         end = waiting.conclude(everything, controller, silence, late=now >= deadline)
         # What was ready may be so no longer, and more may match by now.
-        if end is End.READY and not all(map(_is_current, waiter.mirrors.values())):
+        if end is End.READY and not all(map(_is_current, waiter.informers.values())):
             end = End.TIMED_OUT if now >= deadline else None
         if end is not None:
             if screen.width:
@@ -218,9 +223,9 @@ async def _follow(waiter: _Waiter, survey: Survey, deadline: float) -> End:
         await pause(waiter.news, min(1, deadline - now))
 
 
-def _is_current(mirror: Mirror[Sighting]) -> bool:
-    """Without the right to watch, a mirror is as current as its last list."""
-    return mirror.synced or is_forbidden(mirror.error)
+def _is_current(informer: Informer[Observation]) -> bool:
+    """Without the right to watch, an informer is as current as its last list."""
+    return informer.synced or is_forbidden(informer.error)
 
 
 def _last_lines(waiter: _Waiter, end: End, controller: Controller, timeout: str) -> list[str]:
@@ -232,7 +237,7 @@ def _last_lines(waiter: _Waiter, end: End, controller: Controller, timeout: str)
         texts.append(f"warning: {controller.message}")
     lines = [line for text in texts for line in screen.wrap(text)]
     summary = f"{title.get(end, end.name.lower())}: {count - len(behind)} of {count} objects done"
-    lines += screen.wrap(summary, "", Verdict.READY if end is End.READY else Verdict.STALLED)
+    lines += screen.wrap(summary, "", RowState.READY if end is End.READY else RowState.STALLED)
     shown = behind or waiter.progress
     for target, progress in sorted(shown.items(), key=lambda item: item[1].end is end):
         lines += screen.wrap(f"{target}: {progress.words}")

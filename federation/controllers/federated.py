@@ -10,8 +10,8 @@ from federation.api.federated import Federated, federated_of
 from federation.api.kinds import Kind, Ref
 from federation.api.meta import Json, metadata_of
 from federation.api.placement import Placement
-from federation.controllers.members import member_of
-from federation.kube.mirror import Key
+from federation.controllers.members.controller import member_of
+from federation.kube.informer import Key
 from federation.policy.control_plane import NEEDS_NAMESPACES
 from federation.policy.identity import is_refused
 from federation.policy.observed import Target
@@ -25,10 +25,10 @@ class Namespaces:
 
     def __init__(self, engine: Engine, kind: Kind) -> None:
         self.kind, self._engine, self._host = kind, engine, engine.host
-        self.mirror = self._host.mirror(kind, self._reduce, self._changed)
+        self.informer = self._host.informer(kind, self._reduce, self._changed)
 
     def placement(self, namespace: str) -> Placement | Trouble | None:
-        known = self.mirror.items.get((namespace, namespace))
+        known = self.informer.items.get((namespace, namespace))
         return self._engine.plane.namespace_placement(namespace, None) if known is None else known
 
     def _reduce(self, obj: Json) -> Placement | Trouble | None:
@@ -50,21 +50,21 @@ class HostObjects:
         self.kind, self.target, self.namespaces = kind, target, namespaces
         self._engine, self._host = engine, engine.host
         self._target_kind = target.kind if target else kind
-        self.mirror = self._host.mirror(kind, self._reduce, self._changed)
+        self.informer = self._host.informer(kind, self._reduce, self._changed)
 
     async def run(self) -> NoReturn:
         if self.namespaces:
-            await self.namespaces.mirror.listed.wait()
+            await self.namespaces.informer.listed.wait()
         key = self._target_kind.group_kind
         self._engine.add_source(key, self, self.target)
         try:
-            await self.mirror.run()
+            await self.informer.run()
         finally:
             self._engine.remove_source(key)
 
     def _reduce(self, obj: Json) -> Federated:
         new = federated_of(obj)
-        old = self.mirror.items.get((new.metadata.namespace, new.metadata.name))
+        old = self.informer.items.get((new.metadata.namespace, new.metadata.name))
         # Rendered copies share the old spec's memory. `==` would take 1 for true.
         if old and _edition(old) == _edition(new):
             return msgspec.structs.replace(new, spec=old.spec)
@@ -78,7 +78,7 @@ class HostObjects:
             self._engine.forget(ref)
 
     def learn(self, obj: Json) -> None:
-        self.mirror.learn(obj)
+        self.informer.learn(obj)
 
     def plan(self, obj: Federated, holders: frozenset[str]) -> Plan:
         engine, meta = self._engine, obj.metadata

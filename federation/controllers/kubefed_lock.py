@@ -23,7 +23,7 @@ _CLOCK_SKEW_SECONDS = 60
 log = structlog.get_logger()
 
 
-class _Record(Value, frozen=True):
+class _LockRecord(Value, frozen=True):
     holder_identity: str
     lease_duration_seconds: int
     renew_time: str
@@ -32,7 +32,7 @@ class _Record(Value, frozen=True):
 class KubeFedLock:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._expiries: dict[_Record, float] | None = None
+        self._expiries: dict[_LockRecord, float] | None = None
 
     async def while_free(self, work: Callable[[], Coroutine[Any, Any, Any]]) -> NoReturn:
         """Run the work whenever KubeFed is not renewing its lock, and stop it when it is."""
@@ -69,13 +69,13 @@ class KubeFedLock:
             self._expiries[record] = expiry
         return next((r.holder_identity for r, end in self._expiries.items() if end > now), "")
 
-    async def _read(self) -> list[_Record]:
+    async def _read(self) -> list[_LockRecord]:
         records = []
         for kind in _KINDS:
             found = await self._host.client.find(kind.path(self._host.system_namespace, NAME))
             annotations = found["metadata"].get("annotations", {}) if found else {}
             try:
-                record = msgspec.json.decode(annotations.get(ANNOTATION, ""), type=_Record)
+                record = msgspec.json.decode(annotations.get(ANNOTATION, ""), type=_LockRecord)
                 epoch(record.renew_time)
             except ValueError:
                 continue
@@ -83,6 +83,6 @@ class KubeFedLock:
         return records
 
 
-def _is_long_dead(record: _Record) -> bool:
+def _is_long_dead(record: _LockRecord) -> bool:
     age = time.time() - epoch(record.renew_time)
     return age > record.lease_duration_seconds + _CLOCK_SKEW_SECONDS

@@ -2,10 +2,10 @@
 
 from typing import NoReturn
 
-from federation.controllers.member_files import MemberFiles
-from federation.controllers.members import Members
+from federation.controllers.members.controller import Members
+from federation.controllers.members.files import MemberFiles
 from federation.controllers.scheduling import Scheduler
-from federation.controllers.tiers import Tiers
+from federation.controllers.tiers.controller import Tiers
 from federation.controllers.types import Types
 from federation.kube.tasks import loops
 from federation.sync.engine import Engine

@@ -1,26 +1,21 @@
 """One process of the controller: it stands by until it leads or has shards."""
 
-import asyncio
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import NoReturn
 
 import structlog
 
-from federation.api import kinds
 from federation.api.meta import seconds
 from federation.api.names import FIELD_MANAGER, LEASE
 from federation.api.settings import Settings
-from federation.controllers import installation
+from federation.controllers.default_types import provide_default_types
 from federation.controllers.kubefed_lock import KubeFedLock
 from federation.controllers.manager import run_controllers
-from federation.controllers.member_files import MemberFiles
+from federation.controllers.members.files import MemberFiles
 from federation.kube.client import Client
-from federation.kube.errors import KubeError
 from federation.kube.kubeconfig import Access
 from federation.kube.lease import Election, Timings
-from federation.kube.queue import backoff
 from federation.kube.shards import Shards, Share, Work, announcement
 from federation.kube.tasks import forever, loops
 from federation.sync.host import Host
@@ -28,7 +23,7 @@ from federation.sync.host import Host
 log = structlog.get_logger()
 
 
-class Mandate:
+class Leadership:
     """What this replica may work on: everything while it leads, or else its shards."""
 
     def __init__(self, client: Client, namespace: str, timings: Timings, shards: int) -> None:
@@ -52,16 +47,16 @@ class Mandate:
 
 
 def fenced_host(
-    access: Access, namespace: str, settings: Settings, mandate: Mandate | None
+    access: Access, namespace: str, settings: Settings, leadership: Leadership | None
 ) -> Host:
     """Its own client, and those of its members, write only during a term. The caller closes it."""
-    may_write = mandate.holds if mandate else lambda: True
+    may_write = leadership.holds if leadership else lambda: True
     timeout = seconds(settings.request_timeout)
     client = Client(access, manager=FIELD_MANAGER, timeout=timeout, may_write=may_write)
     return Host(client, namespace, settings, may_write=may_write)
 
 
-async def run_replica(host: Host, files: MemberFiles, mandate: Mandate | None) -> NoReturn:
+async def run_replica(host: Host, files: MemberFiles, leadership: Leadership | None) -> NoReturn:
     async def work(share: Share) -> None:
         # A copy, so that no Event or read of one term is left over for the next.
         sharer = replace(host, share=share)
@@ -69,7 +64,7 @@ async def run_replica(host: Host, files: MemberFiles, mandate: Mandate | None) -
         host.metrics.share.set(len(share.shards) / share.count)
         log.info("working")
         try:
-            async with loops(_provide_default_types(sharer)):
+            async with loops(provide_default_types(sharer)):
                 await run_controllers(sharer, files)
         finally:
             host.metrics.stand_by()
@@ -77,21 +72,6 @@ async def run_replica(host: Host, files: MemberFiles, mandate: Mandate | None) -
     async def term(share: Share) -> NoReturn:
         await KubeFedLock(host).while_free(partial(work, share))
 
-    if mandate:
-        await mandate.run(term)
+    if leadership:
+        await leadership.run(term)
     await term(Share())
-
-
-async def _provide_default_types(host: Host) -> None:
-    """One `kubectl apply` cannot hold both a CRD and its objects, so the types start here."""
-    client, namespace, needed = host.client, host.system_namespace, False
-    for failures in count(1) if host.runs_fleet else ():
-        try:
-            needed = needed or not await client.items(kinds.TYPE_CONFIG.path(namespace))
-            if needed and not await host.is_uninstalling(kinds.TYPE_CONFIG):
-                await installation.create_default_types(client, namespace)
-                log.info("created the default types")
-            return
-        except KubeError as error:
-            log.warning("cannot create the default types", error=str(error))
-            await asyncio.sleep(backoff(failures))

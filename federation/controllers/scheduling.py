@@ -26,10 +26,10 @@ from federation.api.meta import (
 )
 from federation.api.names import SCHEDULE
 from federation.api.placement import Placement
-from federation.api.scheduling import PREFERENCE, PreferenceSpec, PreferenceStatus, Share
+from federation.api.scheduling import PREFERENCE, MemberReplicas, PreferenceSpec, PreferenceStatus
 from federation.controllers.federated import FederatedKind
 from federation.kube.errors import KubeError
-from federation.kube.mirror import Key
+from federation.kube.informer import Key
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy import replicas
@@ -38,8 +38,8 @@ from federation.policy.placement import placed_on, select
 from federation.policy.render import digest_of
 from federation.policy.replicas import Load, Schedule, Unschedulable
 from federation.sync.engine import Engine
-from federation.sync.lane import Lane
-from federation.sync.owner import Owner
+from federation.sync.host_object import Owner
+from federation.sync.member.lane import Lane
 
 _TARGETS = {
     f"Federated{kind.kind}": kind.group_kind for kind in (kinds.DEPLOYMENT, kinds.REPLICA_SET)
@@ -67,26 +67,28 @@ class Scheduler:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._host = engine, engine.host
         self._queue = WorkQueue[Key]("scheduling", self._reconcile, 4, lambda key: key[0], spare=4)
-        self._mirror = self._host.mirror(PREFERENCE, _reduce, lambda key, *_: self._queue.add(key))
+        self._informer = self._host.informer(
+            PREFERENCE, _reduce, lambda key, *_: self._queue.add(key)
+        )
         engine.listeners.append(self._target_changed)
 
     async def run(self) -> NoReturn:
-        async with loops(self._mirror.run()) as running:
-            await self._mirror.listed.wait()
+        async with loops(self._informer.run()) as running:
+            await self._informer.listed.wait()
             running.start(self._queue, self._queue.run())
             while True:  # Members' health and Pods that cannot be placed send us no event.
                 await asyncio.sleep(seconds(self._host.settings.cluster_health_check.period))
-                for key in self._mirror.items:
+                for key in self._informer.items:
                     self._queue.add(key, urgent=False)
 
     def _target_changed(self, ref: Ref) -> None:
         owner = self._engine.owners.get(ref)
         scheduled = owner and SCHEDULE in owner.obj.metadata.annotations
-        if ref.kind in _TARGETS.values() and (scheduled or ref[1:] in self._mirror.items):
+        if ref.kind in _TARGETS.values() and (scheduled or ref[1:] in self._informer.items):
             self._queue.add(ref[1:])
 
     async def _reconcile(self, key: Key) -> None:
-        preference = self._mirror.items.get(key)
+        preference = self._informer.items.get(key)
         named = (
             preference.spec.get("targetKind")
             if preference and isinstance(preference.spec, dict)
@@ -108,11 +110,11 @@ class Scheduler:
             shares, finding = preference.status.clusters, ("False", error.reason, error.message)
         return await self._publish(preference, shares, *finding)
 
-    async def _schedule(self, preference: _Preference) -> tuple[tuple[Share, ...], str]:
+    async def _schedule(self, preference: _Preference) -> tuple[tuple[MemberReplicas, ...], str]:
         meta, spec = preference.metadata, parse(preference.spec, PreferenceSpec, "spec")
         ref = Ref(_TARGETS[spec.target_kind], meta.namespace, meta.name)
         source = self._engine.sources.get(ref.kind)
-        if not isinstance(source, FederatedKind) or not source.mirror.listed.is_set():
+        if not isinstance(source, FederatedKind) or not source.informer.listed.is_set():
             raise _Unknown
         owner = self._engine.owners.get(ref)
         if owner is None or owner.obj.metadata.deleting:
@@ -154,7 +156,9 @@ class Scheduler:
         if schedule != stored:
             await self._store(owner, msgspec.json.encode(schedule).decode())
         return (
-            tuple(Share(name=name, replicas=count) for name, count in sorted(shares.items())),
+            tuple(
+                MemberReplicas(name=name, replicas=count) for name, count in sorted(shares.items())
+            ),
             replicas.remarks(spec, self._engine.members, sum(shares.values())),
         )
 
@@ -187,7 +191,7 @@ class Scheduler:
             return scheduled.get(member, 0)
         lane = self._engine.lanes.get(member)
         copies = lane.copies.get(owner.ref.kind) if lane else None
-        if copies and copies.mirror.synced:
+        if copies and copies.informer.synced:
             live = copies.cached(owner.ref)
             return (live and live.replicas) or 0
         if lane and not (lane.trouble or (copies and copies.overdue)):
@@ -204,7 +208,7 @@ class Scheduler:
         copies = lane.copies.get(ref.kind)
         if lane.trouble or (copies and copies.overdue):
             return None
-        if not copies or not copies.mirror.synced or not lane.client:
+        if not copies or not copies.informer.synced or not lane.client:
             raise _Unknown
         live = copies.cached(ref)
         if live is None or live.replicas == live.ready_replicas:
@@ -240,7 +244,7 @@ class Scheduler:
     async def _publish(
         self,
         preference: _Preference,
-        shares: tuple[Share, ...],
+        shares: tuple[MemberReplicas, ...],
         truth: str,
         reason: str,
         message: str,
@@ -267,7 +271,7 @@ class Scheduler:
         )
         if status != preference.status:
             path = PREFERENCE.path(meta.namespace, meta.name)
-            self._mirror.learn(
+            self._informer.learn(
                 await self._host.client.set_status(path, meta.resource_version, status)
             )
 

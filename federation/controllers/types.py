@@ -5,14 +5,14 @@ from typing import NoReturn
 
 import structlog
 
-from federation.api import kinds
+from federation.api import crds, kinds
 from federation.api.meta import Invalid, Metadata, to_json
 from federation.api.names import READINESS, SYNC_FINALIZER, TYPE_FINALIZER
 from federation.api.typeconfig import TypeConfigSpec, TypeConfigStatus
 from federation.controllers.federated import Bundles, FederatedKind, Namespaces
-from federation.controllers.installation import remove_finalizers, schema_problem
 from federation.kube.errors import KubeError, NotFound
-from federation.kube.mirror import Key, Mirror
+from federation.kube.informer import Informer, Key
+from federation.kube.objects import remove_finalizers
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import Loops, loops
 from federation.policy.control_plane import NEEDS_NAMESPACES, ControlPlane
@@ -29,7 +29,7 @@ class Types:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._host = engine, engine.host
         path = kinds.TYPE_CONFIG.path(self._host.system_namespace)
-        self._mirror = Mirror(self._host.client, path, type_config_of, self._changed)
+        self._informer = Informer(self._host.client, path, type_config_of, self._changed)
         self._queue = WorkQueue("types", self._reconcile, 1)
         self._kinds: dict[str, FederatedKind] = {}
         self._namespaces: Namespaces | None = None
@@ -41,28 +41,28 @@ class Types:
         self._loops: Loops
 
     async def run(self) -> NoReturn:
-        async with loops(self._mirror.run()) as self._loops:
-            await self._mirror.listed.wait()
-            await self._engine.revisions.mirror.listed.wait()
+        async with loops(self._informer.run()) as self._loops:
+            await self._informer.listed.wait()
+            await self._engine.revisions.informer.listed.wait()
             await self._follow_namespaces()
             self._engine.is_listed = self._is_listed
             await self._queue.run()
 
     def _is_listed(self) -> bool:
-        mirrors = [controller.mirror for controller in (self._bundles, *self._kinds.values())]
+        informers = [controller.informer for controller in (self._bundles, *self._kinds.values())]
         return not self._unseen and all(
-            m.listed.is_set() or isinstance(m.error, NotFound) for m in mirrors
+            m.listed.is_set() or isinstance(m.error, NotFound) for m in informers
         )
 
     def _changed(self, key: Key, old: TypeConfig | None, new: TypeConfig | None) -> None:
         self._queue.add(key[1])
         if old is None:
             self._unseen.add(key[1])
-        configs, refused = self._mirror.items.values(), self._refused
+        configs, refused = self._informer.items.values(), self._refused
         self._refused = clashes(configs, self._kinds)
         is_edit = not (old and new) or old.spec != new.spec or new.metadata.deleting
         if is_edit or refused != self._refused:
-            for _, name in self._mirror.items:  # Kinds depend on `namespaces`, and can clash.
+            for _, name in self._informer.items:  # Kinds depend on `namespaces`, and can clash.
                 self._queue.add(name)
             self._engine.plane = ControlPlane(
                 self._host.system_namespace, self._host.settings, in_force(configs, self._kinds)
@@ -70,7 +70,7 @@ class Types:
             self._engine.invalidate_kind(kinds.BUNDLE.group_kind)
 
     def _config(self, name: str) -> TypeConfig | None:
-        return self._mirror.items.get((self._host.system_namespace, name))
+        return self._informer.items.get((self._host.system_namespace, name))
 
     async def _reconcile(self, name: str) -> None:
         await self._follow_namespaces()
@@ -85,8 +85,8 @@ class Types:
             for loser in self._refused.keys() & self._kinds.keys():
                 await self._stop(loser)  # Its own turn in the queue may come later.
             self._kinds[name] = wanted
-            wanted.mirror.before_list = partial(self._require_schema, name)
-            wanted.mirror.state_changed = lambda: self._queue.add(name)
+            wanted.informer.before_list = partial(self._require_schema, name)
+            wanted.informer.state_changed = lambda: self._queue.add(name)
             self._loops.start(name, wanted.run())
             log.info("syncing a kind", kind=wanted.kind.kind)
         self._unseen.discard(name)
@@ -107,7 +107,9 @@ class Types:
     async def _review_schema(self, name: str) -> None:
         config, problem = self._config(name), ""
         if config and config.is_enabled and isinstance(spec := config.spec, TypeConfigSpec):
-            problem = await schema_problem(self._host.client, spec.federated_type, spec.target_type)
+            stored = await self._host.client.find(kinds.CRD.path(name=spec.federated_type.name))
+            if stored and crds.has_placement(stored):
+                problem = crds.schema_problem(stored, crds.upgraded(stored, spec.target_type))
         if problem:
             self._outdated[name] = problem
             self._queue.add_after(name, _SCHEMA_POLL_SECONDS)  # We have no right to watch CRDs.
@@ -129,7 +131,7 @@ class Types:
         await self._loops.stop(Bundles, Namespaces)
         self._namespaces = Namespaces(self._engine, kind) if kind else None
         if self._namespaces:
-            self._loops.start(Namespaces, self._engine.follow_placement(self._namespaces.mirror))
+            self._loops.start(Namespaces, self._engine.follow_placement(self._namespaces.informer))
         self._bundles = Bundles(self._engine, self._namespaces)
         self._loops.start(Bundles, self._bundles.run())
 
@@ -163,9 +165,9 @@ class Types:
         if TYPE_FINALIZER not in meta.finalizers:
             return await self._set_finalizers(meta, [*meta.finalizers, TYPE_FINALIZER])
         running = self._kinds.get(meta.name)
-        if running and running.mirror.error:
-            obstacle = f"cannot watch {running.kind.name}: {running.mirror.error}"
-        elif running and not running.mirror.synced:
+        if running and running.informer.error:
+            obstacle = f"cannot watch {running.kind.name}: {running.informer.error}"
+        elif running and not running.informer.synced:
             return None  # What is stored stands until the list has an answer.
         active = running is not None and not obstacle
         collecting = running is not None and active and running.target.collect_status
@@ -176,7 +178,7 @@ class Types:
             message=obstacle,
         )
         if to_json(status) != config.status:
-            self._mirror.learn(await client.set_status(path, meta.resource_version, status))
+            self._informer.learn(await client.set_status(path, meta.resource_version, status))
         return None
 
     async def _let_go(self, config: TypeConfig) -> None:
@@ -197,7 +199,7 @@ class Types:
     async def _set_finalizers(self, meta: Metadata, finalizers: list[str]) -> None:
         change = {"metadata": {"resourceVersion": meta.resource_version, "finalizers": finalizers}}
         path = kinds.TYPE_CONFIG.path(meta.namespace, meta.name)
-        self._mirror.learn(await self._host.client.patch(path, change))
+        self._informer.learn(await self._host.client.patch(path, change))
 
 
 def _setup(controller: FederatedKind) -> tuple[object, ...]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from federation.admin.status.overview import Row, RowState
 from federation.api.meta import Json
-from federation.policy.overview import Row, Verdict
 
 
 class Feed:
@@ -27,5 +27,5 @@ class Feed:
 
 def _packed(row: Row) -> tuple[Row, list[str]]:
     """Most cells are ready and have no more to say. They go as their members' names."""
-    plain = {c.member: c for c in row.cells if c.verdict is Verdict.READY and not c.cause}
+    plain = {c.member: c for c in row.cells if c.verdict is RowState.READY and not c.cause}
     return replace(row, cells=tuple(c for c in row.cells if c.member not in plain)), list(plain)

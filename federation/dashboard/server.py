@@ -15,7 +15,7 @@ from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
 
 from federation.dashboard.feed import Feed
-from federation.dashboard.source import Source
+from federation.dashboard.source import PageSource
 from federation.kube.tasks import loops, pause
 
 _LOOPBACK = "127.0.0.1"
@@ -40,7 +40,7 @@ _HEADERS = {
 
 
 @asynccontextmanager
-async def serving(source: Source, port: int) -> AsyncIterator[str]:
+async def serving(source: PageSource, port: int) -> AsyncIterator[str]:
     """Yields the page's address. Raises `OSError` if the port cannot be had."""
     site = _Site(source)
     app = web.Application(middlewares=[_guard])
@@ -72,7 +72,7 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 
 class _Site:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: PageSource) -> None:
         self._source = source
         self._files = {
             entry.name: (entry.read_bytes(), form)

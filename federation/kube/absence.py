@@ -14,27 +14,27 @@ from federation.kube.errors import ApiError, NotFound, Status, Unreachable
 from federation.kube.wire import Json
 
 
-class _Resource(msgspec.Struct):
+class _ListedResource(msgspec.Struct):
     name: str
 
 
 class _Resources(msgspec.Struct):
     kind: Literal["APIResourceList"]
-    resources: list[_Resource] | None
+    resources: list[_ListedResource] | None
 
 
-class _Version(msgspec.Struct):
+class _ListedVersion(msgspec.Struct):
     version: str
 
 
-class _Group(msgspec.Struct):
+class _ListedGroup(msgspec.Struct):
     name: str
-    versions: list[_Version] | None = None
+    versions: list[_ListedVersion] | None = None
 
 
 class _Groups(msgspec.Struct):
     kind: Literal["APIGroupList"]
-    groups: list[_Group]
+    groups: list[_ListedGroup]
 
 
 def names_object(error: ApiError, path: str) -> bool:

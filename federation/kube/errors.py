@@ -43,7 +43,7 @@ class TooLarge(Unreachable):
     pass
 
 
-class Cause(msgspec.Struct):
+class StatusCause(msgspec.Struct):
     reason: str = ""
     message: str = ""
     field: str = ""
@@ -52,7 +52,7 @@ class Cause(msgspec.Struct):
 class Details(msgspec.Struct):
     kind: str = ""
     name: str = ""
-    causes: list[Cause] = []
+    causes: list[StatusCause] = []
 
 
 class Status(msgspec.Struct):

@@ -22,7 +22,7 @@ _PER_SECOND = 20
 log = structlog.get_logger()
 
 
-class Subject(NamedTuple):
+class InvolvedObject(NamedTuple):
     apiVersion: str
     kind: str
     namespace: str
@@ -49,13 +49,13 @@ class _History:
 class Recorder:
     def __init__(self, client: Client, component: str) -> None:
         self._client, self._component = client, component
-        self._backlog: dict[str, deque[tuple[Subject, str, str, str, _History]]] = {}
+        self._backlog: dict[str, deque[tuple[InvolvedObject, str, str, str, _History]]] = {}
         """By namespace. They take turns, and a full backlog still has room for a quiet one."""
         self._waiting = asyncio.Semaphore(0)
         self._count = 0
         self._histories: OrderedDict[str, _History] = OrderedDict()
 
-    def record(self, subject: Subject, sort: str, reason: str, message: str) -> None:
+    def record(self, subject: InvolvedObject, sort: str, reason: str, message: str) -> None:
         history = self._histories.setdefault(subject.uid, _History())
         self._histories.move_to_end(subject.uid)
         if len(self._histories) > _REMEMBERED_OBJECTS:
@@ -82,7 +82,7 @@ class Recorder:
             await asyncio.sleep(1 / _PER_SECOND)
 
     async def _send(
-        self, subject: Subject, sort: str, reason: str, message: str, history: _History
+        self, subject: InvolvedObject, sort: str, reason: str, message: str, history: _History
     ) -> None:
         path = f"/api/v1/namespaces/{subject.namespace or 'default'}/events"
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

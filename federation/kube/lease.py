@@ -14,7 +14,7 @@ import structlog
 
 from federation.kube.client import Client
 from federation.kube.errors import Conflict, KubeError, NotFound
-from federation.kube.mirror import Key, Mirror
+from federation.kube.informer import Informer, Key
 from federation.kube.tasks import loops, pause
 from federation.kube.wire import Json
 
@@ -29,16 +29,16 @@ class Timings(NamedTuple):
     retry: float
 
 
-class _Record(NamedTuple):
+class _LeaseRecord(NamedTuple):
     version: str
     holder: str
     duration: float
     transitions: int
 
 
-def _reduce(lease: Json) -> _Record:
+def _reduce(lease: Json) -> _LeaseRecord:
     spec = lease.get("spec") or {}
-    return _Record(
+    return _LeaseRecord(
         lease["metadata"]["resourceVersion"],
         spec.get("holderIdentity") or "",
         spec.get("leaseDurationSeconds") or 0,
@@ -72,7 +72,7 @@ class Election:
         self._collection = collection(namespace)
         self._path = f"{self._collection}/{name}"
         # Watched, so that a release or an expiry is acted on at once and not at the next poll.
-        self.mirror = Mirror(
+        self.informer = Informer(
             client, self._collection, _reduce, self._changed, longest_pause=timings.retry
         )
         self._news = asyncio.Event()
@@ -87,8 +87,8 @@ class Election:
     async def run(self, work: Callable[[], Coroutine[Any, Any, Any]]) -> NoReturn:
         """Run the work afresh in each term. Cancelling stops the work, then frees the Lease."""
         try:
-            async with loops(self.mirror.run()):
-                await self.mirror.listed.wait()
+            async with loops(self.informer.run()):
+                await self.informer.listed.wait()
                 while True:
                     await self._acquire()
                     log.info("elected", identity=self.identity)
@@ -98,7 +98,7 @@ class Election:
         finally:
             await self._release()
 
-    def _changed(self, key: Key, old: _Record | None, new: _Record | None) -> None:
+    def _changed(self, key: Key, old: _LeaseRecord | None, new: _LeaseRecord | None) -> None:
         if not (old and new) or old.holder != new.holder:
             self.holder_changed()
         if key != self._key:
@@ -142,16 +142,16 @@ class Election:
         try:
             async with asyncio.timeout(min(limit, self._timings.renew_deadline / 2)):
                 try:
-                    self.mirror.learn(await self._write())
+                    self.informer.learn(await self._write())
                     return self._holder == self.identity
                 except Conflict:
-                    self.mirror.learn(await self._client.get(self._path))
+                    self.informer.learn(await self._client.get(self._path))
         except (KubeError, TimeoutError) as error:
             log.warning("cannot write the lease", error=str(error) or "no answer in time")
         return False
 
     async def _write(self) -> Json:
-        record = self.mirror.items.get(self._key)
+        record = self.informer.items.get(self._key)
         spec = held_by(self.identity, self._timings)
         if not record or record.holder != self.identity:
             spec |= {

@@ -23,7 +23,7 @@ def backoff(failures: int) -> float:
     return float(min(0.125 * 2 ** min(failures, 10), 60) * random.uniform(0.8, 1))
 
 
-class _Line(Generic[K]):
+class _FairQueue(Generic[K]):
     """Groups take turns, so that no tenant's backlog starves another's edit."""
 
     def __init__(self, group_of: Callable[[K], Hashable]) -> None:
@@ -82,7 +82,7 @@ class WorkQueue(Generic[K]):
         self._group_of = group_of
         self._busy: dict[Hashable, int] = {}
         self._overtaken = 0
-        self._urgent, self._bulk = _Line(group_of), _Line(group_of)
+        self._urgent, self._bulk = _FairQueue(group_of), _FairQueue(group_of)
         self._active: set[K] = set()
         self._again: dict[K, bool] = {}
         self._timers: dict[K, asyncio.TimerHandle] = {}

@@ -62,7 +62,7 @@ class _Lease(NamedTuple):
     duration: float
 
 
-class _View(NamedTuple):
+class _LeaseList(NamedTuple):
     """One consistent list."""
 
     leader: str
@@ -168,7 +168,7 @@ class Shards:
                     if lease.holder == self._me:
                         await self._delete(lease)
 
-    async def _look(self) -> _View:
+    async def _look(self) -> _LeaseList:
         leases = {
             lease.name: lease for lease in map(_reduce, await self._client.items(self._collection))
         }
@@ -180,9 +180,11 @@ class Shards:
         replicas = {
             n: lease for n, lease in leases.items() if n.startswith(f"{self._name}-replica-")
         }
-        return _View(leases[self._name].holder if self._name in leases else "", replicas, shards)
+        return _LeaseList(
+            leases[self._name].holder if self._name in leases else "", replicas, shards
+        )
 
-    async def _bury(self, view: _View) -> None:
+    async def _bury(self, view: _LeaseList) -> None:
         """Remove the Leases of replicas that have been silent for a whole duration."""
         now, before = time.monotonic(), self._renewals
         self._renewals = {}
@@ -212,7 +214,7 @@ class Shards:
                     log.warning("cannot balance the shards", error=str(error))
                 await pause(self.news, self._timings.retry)
 
-    def _due(self, view: _View) -> int:
+    def _due(self, view: _LeaseList) -> int:
         """How many shards to hold. None is given up until every replica has shown that it lives.
 
         One that crashed and came back counts twice for a while, and each change reloads the rest.
@@ -226,7 +228,7 @@ class Shards:
             return max(even, len(self._share.shards))
         return even
 
-    async def _adjust(self, view: _View, running: Loops, work: Work) -> None:
+    async def _adjust(self, view: _LeaseList, running: Loops, work: Work) -> None:
         if view.leader:
             found = re.search(r"_shards(\d+)$", view.leader)
             self._count = int(found[1]) if found else 1

@@ -14,7 +14,7 @@ from federation.api.typeconfig import TypeConfigSpec
 from federation.policy.bundle import Bundle
 from federation.policy.orders import Plan, Trouble
 from federation.policy.placement import Member
-from federation.policy.plan import Surroundings, plan
+from federation.policy.plan import PlanInputs, plan
 from federation.policy.subjects import Single, Subject
 
 NEEDS_NAMESPACES = Trouble(
@@ -86,7 +86,7 @@ class ControlPlane:
         """`placement` is that of the object's namespace, and counts only if it follows that."""
         namespace = obj.metadata.namespace
         outer = placement if self.follows_namespace(target, namespace) else None
-        around = Surroundings(members, holders, outer, self.system_namespace, revisions)
+        around = PlanInputs(members, holders, outer, self.system_namespace, revisions)
         return plan(obj, self.subject(target, namespace), around)
 
     @cached_property

@@ -9,7 +9,7 @@ from federation.api import kinds
 from federation.api.meta import Json
 from federation.policy import fields
 from federation.policy.fields import Path
-from federation.policy.ownership import Owners
+from federation.policy.managed_fields import FieldManagers
 from federation.policy.readiness import is_built_in
 
 _TEMPLATE = ("spec", "template", "spec")
@@ -40,7 +40,7 @@ def as_applied(kind: str, body: Json) -> Json:
 def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
     """Fields that an apply left in a copy, though they seem to stem from an earlier template."""
     if _is_custom(kind):
-        owners = Owners.of(stored)
+        owners = FieldManagers.of(stored)
         return list(_unowned_empty_lists(body, stored, fields.union([owners.ours, owners.theirs])))
     names = _ADDRESS if kind == kinds.SERVICE.group_kind else _ACCOUNT
     if not (where := ("spec",) if names is _ADDRESS else _POD_SPECS.get(kind)):
@@ -49,7 +49,7 @@ def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
     value = _value_at(stored, paths[0])
     if not value or (names is _ADDRESS and value != "None"):  # Any other address is allocated.
         return []
-    owners = Owners.of(stored)
+    owners = FieldManagers.of(stored)
     asked_for = fields.has(owners.theirs, paths[0]) or any(
         _value_at(body, path) or fields.has(owners.applied_by_others, path) for path in paths
     )
@@ -69,7 +69,7 @@ def lacks_empties(kind: str, body: Json, stored: Json) -> bool:
         return any(lacks(part, twins.get(k), known.get(k, {}), k) for k, part in parts)
 
     can_lack = kind in _POD_SPECS or _is_custom(kind)
-    return can_lack and lacks(body, stored, Owners.of(stored).ours, "")
+    return can_lack and lacks(body, stored, FieldManagers.of(stored).ours, "")
 
 
 def _value_at(obj: Any, path: Path) -> Any:

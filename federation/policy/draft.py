@@ -9,7 +9,7 @@ from typing import Any
 from federation.api.meta import Json
 from federation.policy import fields
 from federation.policy.fields import Path
-from federation.policy.ownership import Owners
+from federation.policy.managed_fields import FieldManagers
 
 _METADATA = ("labels", "annotations", "ownerReferences", "finalizers")
 _NEVER_DROPPED = (("f:metadata", "f:ownerReferences"), ("f:metadata", "f:finalizers"))
@@ -18,7 +18,9 @@ _NEVER_DROPPED = (("f:metadata", "f:ownerReferences"), ("f:metadata", "f:finaliz
 class Draft:
     """The template, and beside it every extra: what we never applied, but the copy has."""
 
-    def __init__(self, body: Json, found: Json, owners: Owners, unwanted: Sequence[Path]) -> None:
+    def __init__(
+        self, body: Json, found: Json, owners: FieldManagers, unwanted: Sequence[Path]
+    ) -> None:
         self._ours, self._theirs = owners.ours, owners.theirs
         self._body, self._found = _content(body), _content(found)
         everyones = fields.union([self._ours, self._theirs])

@@ -24,7 +24,7 @@ def joined_at(metadata: Metadata, status: ClusterStatus) -> float:
 
 
 @dataclass(frozen=True)
-class Claim:
+class JoinedName:
     """What is known of one name."""
 
     name: str
@@ -64,11 +64,13 @@ class Ruling(NamedTuple):
     may_use: bool = False
 
 
-def rulings(claims: Iterable[Claim]) -> dict[str, Ruling | None]:
+def rulings(claims: Iterable[JoinedName]) -> dict[str, Ruling | None]:
     """By name. None while it is too early to say."""
     ranked = sorted(claims, key=lambda claim: (not claim.is_incumbent, claim.age))
-    twins: defaultdict[str, list[Claim]] = defaultdict(list)
-    strangers: dict[Hashable, Claim] = {}  # The oldest at each address that could be any cluster.
+    twins: defaultdict[str, list[JoinedName]] = defaultdict(list)
+    strangers: dict[
+        Hashable, JoinedName
+    ] = {}  # The oldest at each address that could be any cluster.
     for claim in ranked:
         if claim.identity:
             twins[claim.identity].append(claim)
@@ -82,16 +84,16 @@ def rulings(claims: Iterable[Claim]) -> dict[str, Ruling | None]:
     return found
 
 
-def _is_out(claim: Claim, found: Mapping[str, Ruling | None]) -> bool:
+def _is_out(claim: JoinedName, found: Mapping[str, Ruling | None]) -> bool:
     ruling = found[claim.name]
     return bool(ruling.duplicate_of or not ruling.identity if ruling else claim.stored.duplicate_of)
 
 
 def _rule(
-    claim: Claim,
-    ahead: Sequence[Claim],
-    others: Sequence[Claim],
-    strangers: Mapping[Hashable, Claim],
+    claim: JoinedName,
+    ahead: Sequence[JoinedName],
+    others: Sequence[JoinedName],
+    strangers: Mapping[Hashable, JoinedName],
 ) -> Ruling | None:
     stored = claim.stored
     if claim.is_awaited:
@@ -116,7 +118,9 @@ def _rule(
     return Ruling(claim.seen, may_use=claim.is_incumbent or not is_contested)
 
 
-def _awaits_comparison(claim: Claim, ahead: Sequence[Claim], others: Sequence[Claim]) -> bool:
+def _awaits_comparison(
+    claim: JoinedName, ahead: Sequence[JoinedName], others: Sequence[JoinedName]
+) -> bool:
     if any(twin.is_awaited for twin in ahead) and (claim.is_patient or not claim.is_incumbent):
         return True
     if claim.marks is None and any(twin.seen and twin.is_incumbent for twin in others):
@@ -124,7 +128,7 @@ def _awaits_comparison(claim: Claim, ahead: Sequence[Claim], others: Sequence[Cl
     return any(twin.seen and None in (claim.marks, twin.marks) for twin in ahead)
 
 
-def _are_one(claim: Claim, twin: Claim) -> bool:
+def _are_one(claim: JoinedName, twin: JoinedName) -> bool:
     if claim.marks and twin.marks:
         return not claim.marks.isdisjoint(twin.marks)
     # Without marks, an earlier ruling stands. An address is the admin's word, and not a member's.

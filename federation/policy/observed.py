@@ -11,8 +11,8 @@ from federation.api.kinds import Kind, Ref
 from federation.api.meta import Json, clip, epoch
 from federation.api.names import KEEP, MANAGED_LABEL
 from federation.policy import readiness
+from federation.policy.managed_fields import FieldManagers, Ownership
 from federation.policy.marks import marks_of, own_finalizers
-from federation.policy.ownership import Owners, Ownership
 from federation.policy.readiness import Verdict
 from federation.policy.render import DEPTH_LIMIT, MEMBER_ANNOTATIONS, digest_of
 
@@ -22,7 +22,7 @@ REMOTE_STATUS_DROPPED = "remoteStatus is too large"
 _Short = Annotated[str, msgspec.Meta(max_length=128)]
 
 
-class _Metadata(msgspec.Struct, rename="camel"):
+class _LiveMetadata(msgspec.Struct, rename="camel"):
     """What every real server guarantees, so that no tenant can make a copy fail the check."""
 
     resource_version: _Short
@@ -82,7 +82,7 @@ class Live(NamedTuple):
 def observe(obj: Json, target: Target, *, has_status: bool, people: Sequence[str] = ()) -> Live:
     """Raises AttributeError, KeyError, TypeError or ValueError for what no real server sends."""
     metadata = obj["metadata"]
-    checked = msgspec.convert(metadata, _Metadata)
+    checked = msgspec.convert(metadata, _LiveMetadata)
     labels, annotations = checked.labels or {}, checked.annotations or {}
     if created := checked.creation_timestamp or "":
         epoch(created)
@@ -105,7 +105,7 @@ def observe(obj: Json, target: Target, *, has_status: bool, people: Sequence[str
         remote, size = None, 0
     if verdict.message:
         verdict = verdict._replace(message=clip(verdict.message))
-    ownership = Owners.of(obj).summary(people)
+    ownership = FieldManagers.of(obj).summary(people)
     return Live(
         uid=checked.uid,
         version=checked.resource_version,

@@ -8,7 +8,7 @@ from federation.api.kinds import Ref
 from federation.api.meta import Json
 from federation.api.reasons import Code, Reason
 from federation.policy.render import Copy, combined
-from federation.policy.staging import Staging
+from federation.policy.rollout.staging import Staging
 
 
 class Trouble(NamedTuple):

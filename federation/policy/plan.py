@@ -21,8 +21,8 @@ from federation.policy.contents import Renderer
 from federation.policy.orders import NOT_REACHED, Cause, Lag, Order, Plan, Trouble
 from federation.policy.placement import Member, placed_on, select
 from federation.policy.render import Copy, digest_of
-from federation.policy.rollout import assigned
-from federation.policy.staging import Staging, excess_of, staging_of
+from federation.policy.rollout.decision import assigned
+from federation.policy.rollout.staging import Staging, excess_of, staging_of
 from federation.policy.subjects import Subject
 from federation.policy.warnings import warnings_of
 
@@ -34,7 +34,7 @@ Rendering = Callable[[Member], tuple[Copy, ...] | Trouble]
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class PlanInputs:
     """All that a plan depends on beside the object itself."""
 
     members: Mapping[str, Member]
@@ -52,7 +52,7 @@ class _DeleteOptions(Value, frozen=True):
     preconditions: dict[Literal["uid", "resourceVersion"], str] | None = None
 
 
-def plan(obj: Federated, subject: Subject, around: Surroundings) -> Plan:
+def plan(obj: Federated, subject: Subject, around: PlanInputs) -> Plan:
     made = _Planner(obj, subject, around).plan()
     if not isinstance(subject, Bundle):
         return made
@@ -64,7 +64,7 @@ def plan(obj: Federated, subject: Subject, around: Surroundings) -> Plan:
 
 
 class _Planner:
-    def __init__(self, obj: Federated, subject: Subject, around: Surroundings) -> None:
+    def __init__(self, obj: Federated, subject: Subject, around: PlanInputs) -> None:
         self._obj, self._meta, self._subject, self._around = obj, obj.metadata, subject, around
         name = obj.metadata.name
         self._misnamed = subject.is_namespace and name != obj.metadata.namespace

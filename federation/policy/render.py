@@ -67,7 +67,7 @@ class Template(NamedTuple):
     body: Json
 
 
-class _Metadata(msgspec.Struct, rename="camel"):
+class _CopyMetadata(msgspec.Struct, rename="camel"):
     """The metadata that reaches a copy. The rest belongs to the member's API server."""
 
     name: str = ""
@@ -104,7 +104,7 @@ def combined(digests: Iterable[str]) -> str:
 
 def template_of(given: Json, ref: Ref, api_version: str, where: str) -> Template:
     _check_depth(given)
-    parse(given.get("metadata") or {}, _Metadata, f"{where}.metadata")
+    parse(given.get("metadata") or {}, _CopyMetadata, f"{where}.metadata")
     metadata = (given.get("metadata") or {}) | {"name": ref.name, "namespace": ref.namespace}
     metadata.pop("finalizers", None)
     identity = {"apiVersion": given.get("apiVersion") or api_version, "metadata": metadata}
@@ -168,7 +168,7 @@ def _check_depth(value: Any) -> None:
 
 
 def _metadata(body: Json, ref: Ref, bundle: Ref | None) -> Json:
-    given = parse(body.get("metadata"), _Metadata, "metadata")
+    given = parse(body.get("metadata"), _CopyMetadata, "metadata")
     if (given.name, given.namespace) != (ref.name, ref.namespace):
         raise Invalid("the copy's name and namespace cannot change")
     labels = {key: value or "" for key, value in (given.labels or {}).items()}

@@ -8,9 +8,9 @@ from federation.api.meta import Json, some_of
 from federation.api.names import MANAGED_LABEL
 from federation.api.reasons import Code
 from federation.policy.defaults import as_applied
+from federation.policy.managed_fields import ON_RECORD
 from federation.policy.observed import Live
 from federation.policy.orders import Trouble
-from federation.policy.ownership import ON_RECORD
 from federation.policy.render import Copy
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from federation.api.federated import BundleSpec, CommonSpec, FederatedSpec
 from federation.api.meta import Metadata, clip, some_of
 from federation.api.names import KEEP, MANAGED_LABEL, OPTIONAL, OWNER, READINESS, RECREATE, WAVE
-from federation.policy.staging import Staging
+from federation.policy.rollout.staging import Staging
 
 IGNORED_FIELD, UNKNOWN_MEMBER = "FieldIgnored", "OverrideForNoMember"
 _SHOWN = 5

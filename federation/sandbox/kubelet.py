@@ -9,7 +9,7 @@ from federation.api.kinds import POD
 from federation.api.meta import Json, timestamp
 from federation.kube.client import Client
 from federation.kube.errors import Conflict, NotFound
-from federation.kube.mirror import Key, Mirror
+from federation.kube.informer import Informer, Key
 from federation.kube.queue import WorkQueue
 
 
@@ -28,7 +28,7 @@ async def simulate(client: Client, delay: float) -> NoReturn:
                     f"{POD.path(*key)}/status", {"metadata": version, "status": status}
                 )
 
-    pods = Mirror(client, POD.path(), lambda pod: pod, changed)
+    pods = Informer(client, POD.path(), lambda pod: pod, changed)
     queue = WorkQueue("kubelet", advance, 8)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(pods.run())

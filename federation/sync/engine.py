@@ -13,7 +13,7 @@ from federation.api.kinds import Ref, tenant_of
 from federation.api.meta import find_condition, seconds
 from federation.api.names import HOLDERS, INVENTORY
 from federation.kube.errors import NotFound
-from federation.kube.mirror import Mirror
+from federation.kube.informer import Informer
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.bundle import inventory_of
@@ -21,15 +21,15 @@ from federation.policy.control_plane import ControlPlane
 from federation.policy.observed import Target
 from federation.policy.orders import Order, Plan
 from federation.policy.placement import Member
-from federation.policy.rollout import assigned
+from federation.policy.rollout.decision import assigned
 from federation.policy.status import Outcome
 from federation.sync.brake import Brake
 from federation.sync.claims import ClaimIndex
 from federation.sync.host import Host
+from federation.sync.host_object import Owner, Source
 from federation.sync.host_view import HostView, SystemBundles
-from federation.sync.lane import Lane
-from federation.sync.owner import Owner, Source
-from federation.sync.reporter import Reporter
+from federation.sync.member.lane import Lane
+from federation.sync.report.reporter import Reporter
 from federation.sync.revisions import Revisions
 
 _COSTLY_SECONDS = 0.05
@@ -57,7 +57,7 @@ class Engine:
         self.is_listed: Callable[[], bool] = lambda: False
         """Whether the objects of every enabled kind are known."""
         self._planner = WorkQueue("plan", self._plan_later, 1, tenant_of, spare=1)
-        self._placers: set[Mirror[Any]] = set()
+        self._placers: set[Informer[Any]] = set()
         self._by_namespace: defaultdict[str, set[Ref]] = defaultdict(set)
         self._claims = ClaimIndex()
         self._system_bundles = SystemBundles()
@@ -71,14 +71,14 @@ class Engine:
     def is_planned(self) -> bool:
         return not self._planner and self.is_listed()
 
-    async def follow_placement(self, mirror: Mirror[Any]) -> None:
-        """Run a mirror that decides which members an object selects."""
-        mirror.prompt = True
-        self._placers.add(mirror)
+    async def follow_placement(self, informer: Informer[Any]) -> None:
+        """Run an informer that decides which members an object selects."""
+        informer.prompt = True
+        self._placers.add(informer)
         try:
-            await mirror.run()
+            await informer.run()
         finally:
-            self._placers.remove(mirror)
+            self._placers.remove(informer)
 
     @property
     def sees_placement(self) -> bool:
@@ -178,7 +178,7 @@ class Engine:
             self.used_kinds.add(kind)
             for lane in self.lanes.values():
                 if kind in lane.copies:
-                    lane.copies[kind].mirror.wake()
+                    lane.copies[kind].informer.wake()
 
     def forget(self, ref: Ref) -> None:
         if (owner := self.owners.pop(ref, None)) is None:

@@ -10,9 +10,9 @@ from federation.api.meta import Json, Metadata
 from federation.api.names import FIELD_MANAGER
 from federation.api.settings import Settings
 from federation.kube.client import Client
-from federation.kube.events import Recorder, Subject
+from federation.kube.events import InvolvedObject, Recorder
 from federation.kube.fresh import FreshReader
-from federation.kube.mirror import Key, Mirror
+from federation.kube.informer import Informer, Key
 from federation.kube.shards import Share
 from federation.sync.metrics import Metrics
 
@@ -42,16 +42,16 @@ class Host:
         """Whether members, types and tiers are this replica's to write, as their namespace is."""
         return self.share.has(self.system_namespace)
 
-    def mirror(
+    def informer(
         self,
         kind: Kind,
         reduce: Callable[[Json], T],
         changed: Callable[[Key, T | None, T | None], None],
-    ) -> Mirror[T]:
+    ) -> Informer[T]:
         """Of the objects in this replica's share."""
-        mirror = Mirror(self.client, kind.path(self.scope), reduce, changed)
-        mirror.wants = lambda obj: self.share.has(obj["metadata"].get("namespace", ""))
-        return mirror
+        informer = Informer(self.client, kind.path(self.scope), reduce, changed)
+        informer.wants = lambda obj: self.share.has(obj["metadata"].get("namespace", ""))
+        return informer
 
     def warn(self, kind: Kind, about: Metadata, reason: str, message: str) -> None:
         self.note(kind, about, reason, message, "Warning")
@@ -59,7 +59,9 @@ class Host:
     def note(
         self, kind: Kind, about: Metadata, reason: str, message: str, sort: str = "Normal"
     ) -> None:
-        subject = Subject(kind.api_version, kind.kind, about.namespace, about.name, about.uid)
+        subject = InvolvedObject(
+            kind.api_version, kind.kind, about.namespace, about.name, about.uid
+        )
         self.events.record(subject, sort, reason, message)
 
     async def is_uninstalling(self, federated: Kind) -> bool:

@@ -26,7 +26,7 @@ from federation.policy.observed import Live
 from federation.policy.orders import Order, Plan, Trouble
 from federation.policy.placement import Member
 from federation.policy.removals import Claim, heirs_among, must_apply_now
-from federation.policy.rollout import assigned
+from federation.policy.rollout.decision import assigned
 from federation.policy.waves import DATA, FOUNDATIONS, holds
 from federation.sync.revisions import content_of, secret_name
 

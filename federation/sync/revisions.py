@@ -12,11 +12,11 @@ from federation.api.kinds import SECRET, Ref, tenant_of
 from federation.api.meta import Json, seconds
 from federation.api.names import REVISION_LABEL, REVISION_OF
 from federation.kube.errors import Conflict
-from federation.kube.mirror import Key, Mirror
+from federation.kube.informer import Informer, Key
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.render import digest_of
-from federation.policy.staging import Staging, packed, unpacked
+from federation.policy.rollout.staging import Staging, packed, unpacked
 
 if TYPE_CHECKING:
     from federation.sync.engine import Engine
@@ -50,20 +50,20 @@ class Revisions:
     def __init__(self, engine: "Engine") -> None:
         self._engine, self._host = engine, engine.host
         self._path = SECRET.path(self._host.system_namespace)
-        self.mirror = Mirror(
+        self.informer = Informer(
             self._host.client, self._path, _reduce, self._changed, selector=REVISION_LABEL
         )
-        self.mirror.wants = lambda secret: self._host.share.has(tenant_of(_owner_of(secret)))
+        self.informer.wants = lambda secret: self._host.share.has(tenant_of(_owner_of(secret)))
         self._names: dict[Ref, set[str]] = {}
         self._collector = WorkQueue("revisions", self._collect, 2)
         engine.listeners.append(self._owner_changed)
 
     async def run(self) -> NoReturn:
-        async with loops(self.mirror.run()):
+        async with loops(self.informer.run()):
             await self._collector.run()
 
     def load(self, owner: Ref, digest: str) -> Json | None:
-        stored = self.mirror.items.get((self._host.system_namespace, secret_name(owner, digest)))
+        stored = self.informer.items.get((self._host.system_namespace, secret_name(owner, digest)))
         return unpacked(stored.data) if stored else None
 
     async def store(self, owner: Ref, staging: Staging) -> None:
@@ -75,7 +75,7 @@ class Revisions:
         secret["metadata"]["labels"] = {REVISION_LABEL: "true"}
         secret["metadata"]["annotations"] = {REVISION_OF: "/".join(owner)}
         with suppress(Conflict):  # Its name is its content.
-            self.mirror.learn(await self._host.client.create(self._path, secret))
+            self.informer.learn(await self._host.client.create(self._path, secret))
 
     def _changed(self, key: Key, old: _Stored | None, new: _Stored | None) -> None:
         if old and old.owner in self._names:

@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from federation.admin import installation
 from federation.api.names import SYSTEM_NAMESPACE
-from federation.controllers import installation
 from federation.sandbox import binaries
 from federation.sandbox.fleet import Fleet, running_fleet
 

@@ -3,9 +3,9 @@ import sys
 import pytest
 import structlog
 
-from federation.controllers import installation
+from federation.admin import installation
 from federation.sandbox.fleet import running_fleet
-from federation.sync import prune
+from federation.sync.member import prune
 from tests.support import rights
 from tests.support.world import SYSTEM, World
 

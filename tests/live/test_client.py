@@ -1,4 +1,4 @@
-"""The client and the mirror against a real API server, behind a proxy that misbehaves."""
+"""The client and the informer against a real API server, behind a proxy that misbehaves."""
 
 import json
 import time
@@ -10,8 +10,8 @@ from federation.api.kinds import CONFIG_MAP
 from federation.kube import client as client_module
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, NotSent, TimedOut, Unreachable
+from federation.kube.informer import Informer
 from federation.kube.kubeconfig import Access, Server, User
-from federation.kube.mirror import Mirror
 from federation.kube.tasks import loops
 from hack.tools.proxy import hang, refuse
 from tests.support.world import until
@@ -24,9 +24,9 @@ async def client(bare):
         yield client
 
 
-def mirror_of(bare, client):
+def informer_of(bare, client):
     path = CONFIG_MAP.path(bare.namespace)
-    return Mirror(client, path, lambda obj: obj.get("data"), lambda *_: None, longest_pause=0.2)
+    return Informer(client, path, lambda obj: obj.get("data"), lambda *_: None, longest_pause=0.2)
 
 
 async def test_a_429_in_plain_text_is_waited_out(bare, client):
@@ -74,18 +74,18 @@ async def test_a_watch_that_cannot_go_on_relists_and_finds_what_it_missed(bare, 
         return web.Response(status=reply[0], text=reply[1])
 
     bare.host.proxy.when(lambda call: call.is_watch, change_unseen_then_fail, 1)
-    mirror = mirror_of(bare, client)
-    async with loops(mirror.run()):
-        await until(lambda: mirror.items == {(bare.namespace, "new"): {"b": "2"}})
+    informer = informer_of(bare, client)
+    async with loops(informer.run()):
+        await until(lambda: informer.items == {(bare.namespace, "new"): {"b": "2"}})
 
 
 async def test_a_watch_resumes_without_a_list_when_its_time_is_up(bare, client, monkeypatch):
     monkeypatch.setattr(client_module, "_WATCH_SECONDS", (1, 1))
-    mirror, calls = mirror_of(bare, client), bare.host.proxy.calls
-    async with loops(mirror.run()):
+    informer, calls = informer_of(bare, client), bare.host.proxy.calls
+    async with loops(informer.run()):
         await until(lambda: len(calls) >= 3)
         await bare.host(CONFIG_MAP, "large").create(data={"blob": "x" * 1_000_000})
-        await until(lambda: mirror.items)
+        await until(lambda: informer.items)
     assert sum(not call.is_watch for call in calls) == 1
 
 
@@ -93,17 +93,17 @@ async def test_a_late_event_does_not_undo_what_a_reply_taught(bare, client):
     handle = await bare.host(CONFIG_MAP, "f").create(data={"v": "1"})
     seen = []
     path = CONFIG_MAP.path(bare.namespace)
-    mirror = Mirror(
+    informer = Informer(
         client, path, lambda obj: obj["data"]["v"], lambda key, old, new: seen.append(new)
     )
-    async with loops(mirror.run()):
-        await mirror.listed.wait()
+    async with loops(informer.run()):
+        await informer.listed.wait()
         bare.host.proxy.streaming.clear()
         await handle.patch(data={"v": "2"})
         reply = await handle.patch(data={"v": "3"})
-        mirror.learn(reply)
+        informer.learn(reply)
         await handle.delete()
         bare.host.proxy.streaming.set()
-        await until(lambda: not mirror.items)
-        mirror.learn(reply)
+        await until(lambda: not informer.items)
+        informer.learn(reply)
     assert seen == ["1", "3", None]

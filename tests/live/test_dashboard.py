@@ -9,7 +9,7 @@ from playwright.async_api import expect
 
 from federation.api import kinds, tiers
 from federation.api.kinds import CONFIG_MAP, SECRET
-from federation.dashboard.source import Source
+from federation.dashboard.source import PageSource
 from federation.kube.client import Client
 from federation.kube.kubeconfig import Access, Server, User
 from hack.tools.proxy import Proxy
@@ -155,7 +155,7 @@ async def test_a_tenant_sees_only_what_it_may_read(bare):
     access = Access(Server(server=bare.host.proxy.url), User(token=token))
     async with Client(access, manager="test") as client:
         for namespace, names in (("", []), (bare.namespace, ["ours"])):
-            source = Source(client, SYSTEM, "", namespace)
+            source = PageSource(client, SYSTEM, "", namespace)
             async with source.watching():
                 parts, _ = await until(
                     source.look,

@@ -3,9 +3,9 @@
 import asyncio
 from base64 import b64encode
 
+from federation.admin import installation
 from federation.api import kinds
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, SECRET, SERVICE
-from federation.controllers import installation
 from hack.tools.walk.templates import GADGET, GADGET_CRD
 from hack.tools.walk.unguarded import GUARDS
 from hack.tools.walk.walker import Walk

@@ -9,10 +9,10 @@ import signal
 import sys
 import time
 
+from federation.admin.status.fleet_cache import FleetCache
 from federation.api import kinds, tiers
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, SECRET
 from federation.api.meta import timestamp
-from federation.controllers.survey import Survey
 from federation.kube import documents
 from federation.kube.client import Client
 from federation.kube.kubeconfig import Access, Server, User
@@ -147,13 +147,15 @@ async def test_a_missing_controller_and_a_lost_host_are_told(bare):
     renewals = [timestamp(time.time() - 3600 + n).replace("Z", ".000000Z") for n in (0, 2)]
     lease = await bare.system(LEASE, "federation").create(spec=spec | {"renewTime": renewals[0]})
     access = Access(Server(server=bare.host.proxy.url), User(token=bare.host.cluster.token))
-    survey = Survey(await bare.enter(Client(access, manager="test")), SYSTEM, only=[f.kind])
-    async with survey.watching():
-        assert survey.controller().state == "absent"
+    fleet_cache = FleetCache(
+        await bare.enter(Client(access, manager="test")), SYSTEM, only=[f.kind]
+    )
+    async with fleet_cache.watching():
+        assert fleet_cache.controller().state == "absent"
         await lease.patch(spec={"renewTime": renewals[1]})
-        await until(lambda: survey.controller().state == "live")
+        await until(lambda: fleet_cache.controller().state == "live")
         bare.host.proxy.cut()
-        view = await until(survey.overview, lambda view: "cannot connect" in str(view.stale))
+        view = await until(fleet_cache.overview, lambda view: "cannot connect" in str(view.stale))
         assert view.controller.state == "unknown" and [row.name for row in view.objects] == ["f"]
         await bare.host.proxy.restore()
 

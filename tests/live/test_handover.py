@@ -6,7 +6,7 @@ import time
 from federation.api.kinds import BUNDLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SERVICE
 from federation.kube.shards import Share, shard_of
 from federation.kube.tasks import loops
-from federation.sync import prune
+from federation.sync.member import prune
 from hack.tools.proxy import Gate
 from tests.live.test_diff import diff, headlines
 from tests.live.test_rollouts import canary, phase

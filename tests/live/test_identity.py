@@ -7,8 +7,8 @@ from aiohttp import web
 
 from federation.api import kinds
 from federation.api.kinds import CONFIG_MAP
-from federation.controllers import members
-from federation.controllers.member_files import MemberFiles
+from federation.controllers.members import controller as members
+from federation.controllers.members.files import MemberFiles
 from federation.kube.shards import Share
 from federation.kube.tasks import loops
 from federation.policy.identity import is_refused

@@ -9,8 +9,8 @@ import trustme
 
 from federation.api import kinds
 from federation.api.kinds import CONFIG_MAP, SERVICE_ACCOUNT
-from federation.controllers import members
-from federation.controllers.member_files import MemberFiles
+from federation.controllers.members import controller as members
+from federation.controllers.members.files import MemberFiles
 from federation.kube.errors import ApiError
 from hack.tools.proxy import Gate, hang, refuse
 from tests.support.objects import codes, condition, data, entries, label_of, on, says, uid

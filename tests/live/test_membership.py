@@ -7,11 +7,11 @@ from base64 import b64decode
 import pytest
 from msgspec.structs import replace
 
+from federation.admin.join.account import Account
 from federation.api import kinds
 from federation.kube import documents, kubeconfig
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, NotFound
-from federation.policy.account import Account
 from tests.support.objects import data, on, uid
 from tests.support.world import SYSTEM, until
 

@@ -4,7 +4,7 @@ import pytest
 
 from federation.api import kinds
 from federation.api.kinds import BUNDLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SECRET, SERVICE
-from federation.sync import attempt
+from federation.sync.member import attempt
 from tests.live.test_diff import diff, headlines
 from tests.live.test_rollouts import canary, phase
 from tests.support.objects import (

@@ -11,7 +11,7 @@ import pytest
 from federation.api.kinds import CONFIG_MAP
 from federation.api.meta import epoch
 from federation.api.settings import Settings
-from federation.controllers.replica import Mandate, fenced_host
+from federation.controllers.replica import Leadership, fenced_host
 from federation.kube import wire
 from federation.kube.errors import NotSent
 from federation.kube.kubeconfig import Access, Server, User
@@ -108,11 +108,11 @@ async def test_replicas_under_edits_survive_sigterm_sigkill_and_a_frozen_leader(
 
 @pytest.mark.parametrize("shards", [1, 2])
 async def test_a_replica_that_wakes_too_late_cannot_write_before_it_notices(bare, shards):
-    mandate = Mandate(bare.host.client, SYSTEM, Timings(2, 1, 0.2), shards)
+    leadership = Leadership(bare.host.client, SYSTEM, Timings(2, 1, 0.2), shards)
     access = Access(Server(server=bare.host.proxy.url), User(token=bare.host.cluster.token))
-    host = fenced_host(access, SYSTEM, Settings(), mandate)
+    host = fenced_host(access, SYSTEM, Settings(), leadership)
     path = CONFIG_MAP.path(bare.namespace)
-    async with host.client, loops(mandate.run(lambda share: forever())):
+    async with host.client, loops(leadership.run(lambda share: forever())):
         await until(host.may_write)
         await host.client.create(path, CONFIG_MAP.new("in-time"))
         time.sleep(1)  # Blocks the loop, as a freeze does.

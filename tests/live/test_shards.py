@@ -7,7 +7,7 @@ import signal
 from collections import Counter, defaultdict
 
 from federation.api.kinds import CONFIG_MAP, NAMESPACE
-from federation.controllers.replica import Mandate
+from federation.controllers.replica import Leadership
 from federation.kube.client import Client
 from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.lease import Timings
@@ -32,7 +32,7 @@ async def namespace_in(world, shard, count):
 async def contend(world, name, shards, work, mandates):
     user = User(token=world.controller_token)
     async with Client(Access(Server(server=world.host.proxy.url), user), manager=name) as client:
-        mandates[name] = Mandate(client, SYSTEM, Timings(2, 1.9, 0.05), shards)
+        mandates[name] = Leadership(client, SYSTEM, Timings(2, 1.9, 0.05), shards)
         await mandates[name].run(work)
 
 

@@ -2,12 +2,12 @@
 
 import asyncio
 
+from federation.admin import installation
 from federation.api import crds, kinds
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, JOB, NAMESPACE, SECRET, SERVICE
 from federation.api.meta import to_json
 from federation.api.names import MANAGED_LABEL, TYPE_FINALIZER
 from federation.api.typeconfig import FederatableType
-from federation.controllers import installation
 from federation.kube.tasks import loops
 from tests.support import kubefed
 from tests.support.objects import (

@@ -9,7 +9,7 @@ from federation.api import kinds, tiers
 from federation.api.kinds import BUNDLE, CONFIG_MAP, NAMESPACE
 from federation.kube import wire
 from federation.kube.errors import ApiError
-from federation.policy.tier_revisions import tier_hash
+from federation.policy.tiers.revisions import tier_hash
 from hack.tools.proxy import Gate, refuse
 from tests.support.objects import condition, is_ready, says, uid
 from tests.support.tiers import ROLE_BINDING, dev, go, parameters, role, settings, tier_spec

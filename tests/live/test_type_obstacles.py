@@ -1,9 +1,10 @@
 """A type config that cannot run says why, and stops no other kind."""
 
+from federation.admin import installation
 from federation.api import crds, kinds
 from federation.api.kinds import CONFIG_MAP
-from federation.api.typeconfig import FederatableType
-from federation.controllers import installation
+from federation.api.typeconfig import FederatableType, type_config
+from federation.controllers.default_types import create_default_types
 from tests.support import kubefed
 from tests.support.objects import BUDGET, data, federated, uid
 from tests.support.world import SYSTEM
@@ -23,7 +24,7 @@ async def test_a_second_config_for_a_target_kind_is_refused_also_after_a_restart
     await f.ready()
     before = uid(await world.m1.copy_of(f).get())
     again = FederatableType(kinds.define("v1", "ConfigMap", "aliases"))
-    spec = installation.type_config(again, SYSTEM)["spec"]
+    spec = type_config(again, SYSTEM)["spec"]
     second = await world.system(kinds.TYPE_CONFIG, "aliases").create(spec=spec)
     await second.until(stopped_by("already the targetType of configmaps"))
     await world.quiet()
@@ -38,7 +39,7 @@ async def test_a_second_config_for_a_target_kind_is_refused_also_after_a_restart
     await second.until(stopped_by("cannot watch"))  # Its turn has come, but it has no CRD.
     await second.delete()
     await second.gone()
-    await installation.create_default_types(world.host.client, SYSTEM)
+    await create_default_types(world.host.client, SYSTEM)
     await f.edit(template=data(key="three"))
     await f.ready()
 

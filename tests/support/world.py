@@ -15,19 +15,21 @@ from functools import partial
 import msgspec
 from typer.testing import CliRunner
 
+from federation.admin import installation
 from federation.api import crds, kinds
 from federation.api.names import SYNC_FINALIZER, SYSTEM_NAMESPACE, TYPE_FINALIZER
 from federation.api.scheduling import PREFERENCE
 from federation.api.settings import Settings
-from federation.api.typeconfig import DEFAULT_TYPES, FederatableType
+from federation.api.typeconfig import DEFAULT_TYPES, FederatableType, type_config
 from federation.cli.main import app
-from federation.controllers import installation
+from federation.controllers.default_types import create_default_types
 from federation.controllers.manager import run_controllers
-from federation.controllers.member_files import MemberFiles
+from federation.controllers.members.files import MemberFiles
 from federation.kube import documents, wire
 from federation.kube.client import Client
 from federation.kube.errors import NotFound
 from federation.kube.kubeconfig import Access, Server, User
+from federation.kube.objects import remove_finalizers
 from federation.kube.shards import Share
 from federation.sync.host import Host
 from hack.tools.proxy import Proxy
@@ -200,7 +202,7 @@ class World:
         if self.reinstall or self.reset_types:
             await self.wipe(kinds.TYPE_CONFIG, TYPE_FINALIZER)
         if self.reset_types:
-            await installation.create_default_types(client, SYSTEM)
+            await create_default_types(client, SYSTEM)
         if self.reinstall:
             await installation.install(client, SYSTEM)
             await rights.grant(client)
@@ -216,7 +218,7 @@ class World:
         with self._controller_held(kind), contextlib.suppress(NotFound):
             found = await client.items(kind.path())
             if any(obj["metadata"].get("finalizers") for obj in found):
-                await installation.remove_finalizers(client, kind, "", finalizer)
+                await remove_finalizers(client, kind, "", finalizer)
             for namespace in {obj["metadata"].get("namespace", "") for obj in found}:
                 await client.request("DELETE", kind.path(namespace))
 
@@ -251,7 +253,7 @@ class World:
         federatable = FederatableType(kind)
         await installation.apply_crds(self.host.client, [crds.federated_crd(federatable)])
         self.expect_type(kind)
-        config = installation.type_config(federatable, SYSTEM)
+        config = type_config(federatable, SYSTEM)
         return await self.system(kinds.TYPE_CONFIG, kind.name).create(spec=config["spec"] | spec)
 
     def expect_type(self, kind):

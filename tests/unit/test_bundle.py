@@ -5,7 +5,7 @@ from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, Ref
 from federation.api.meta import Metadata
 from federation.policy.bundle import Bundle, encoded
 from federation.policy.placement import Member
-from federation.policy.plan import Surroundings, plan
+from federation.policy.plan import PlanInputs, plan
 from federation.policy.waves import removal_rounds
 from tests.support.objects import EVERYWHERE, override
 
@@ -18,7 +18,7 @@ def order_for(*templates, inventory=None, **spec):
     metadata = Metadata(name="b", namespace="ns", generation=1, annotations=annotations)
     spec |= {"templates": templates, "placement": EVERYWHERE}
     obj = Federated(metadata=metadata, spec=spec, status=FederatedStatus())
-    return plan(obj, Bundle(), Surroundings({"m": MEMBER})).orders["m"]
+    return plan(obj, Bundle(), PlanInputs({"m": MEMBER})).orders["m"]
 
 
 def aimed(kind, name):

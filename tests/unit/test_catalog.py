@@ -1,6 +1,6 @@
 import pytest
 
-from federation.cli.shared import Failure
+from federation.admin.errors import Failure
 from federation.cli.targets import named, split
 from federation.kube.catalog import Catalog, UnknownType
 from federation.kube.discovery import Served

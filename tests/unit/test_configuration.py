@@ -1,13 +1,13 @@
 import pytest
 
+from federation.admin.errors import Failure
 from federation.api import crds, kinds
 from federation.api.kubefed_config import settings_from
 from federation.api.meta import Invalid
 from federation.api.settings import Settings
 from federation.api.typeconfig import FederatableType
+from federation.cli.configuration import load_settings
 from federation.cli.endpoints import address
-from federation.cli.shared import Failure
-from federation.controllers.configuration import load_settings
 from federation.kube.documents import BadFile
 from federation.policy.changes import changed_fields
 

@@ -6,10 +6,10 @@ from importlib.resources import files
 import aiohttp
 import pytest
 
+from federation.admin.status.overview import row_of
+from federation.admin.status.tier_overview import space_row_of, tier_row_of
 from federation.dashboard.feed import Feed
 from federation.dashboard.server import serving
-from federation.policy.overview import row_of
-from federation.policy.tier_overview import space_row_of, tier_row_of
 from tests.support.statuses import stated
 
 STATIC = files("federation.dashboard") / "static"

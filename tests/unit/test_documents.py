@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from federation.api.settings import Settings
-from federation.controllers.member_files import read_settings
+from federation.controllers.members.files import read_settings
 from federation.kube import documents, wire
 from federation.kube.documents import BadFile
 from tests.support.strategies import json_values

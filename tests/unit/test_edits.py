@@ -8,7 +8,7 @@ from federation.api.kinds import Ref
 from federation.policy.changes import changed_fields
 from federation.policy.defaults import as_applied
 from federation.policy.fields import parts_of
-from federation.policy.ownership import Owners
+from federation.policy.managed_fields import FieldManagers
 from federation.policy.refusals import Refusal, needs_new_object
 from federation.policy.unreadable import unreadable
 from hack.tools.walk import oracle
@@ -94,8 +94,8 @@ def entry(manager, second, *keys, operation="Update"):
     ],
 )
 def test_without_a_record_only_what_is_newer_than_our_write_is_drift(others, drift):
-    owners = Owners([entry("federation", 5, "ours", operation="Apply"), *others])
-    assert owners.summary(()).drift == Owners(owners.tidied()).summary(()).drift == drift
+    owners = FieldManagers([entry("federation", 5, "ours", operation="Apply"), *others])
+    assert owners.summary(()).drift == FieldManagers(owners.tidied()).summary(()).drift == drift
 
 
 def test_one_and_true_are_different_values():

@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from federation.api.cluster import ClusterStatus
-from federation.policy.identity import Claim, rulings
+from federation.policy.identity import JoinedName, rulings
 
 OURS, OTHERS, NONE = frozenset("xy"), frozenset("z"), frozenset()
 
@@ -13,7 +13,7 @@ OURS, OTHERS, NONE = frozenset("xy"), frozenset("z"), frozenset()
 def claim(name, seen="u", stored="", duplicate_of="", address=None, **facts):
     """Names are as old as their order in the alphabet says."""
     status = ClusterStatus(identity=stored, duplicate_of=duplicate_of)
-    return Claim(name, "2030-01-01T00:00:00Z", address or name, status, seen, **facts)
+    return JoinedName(name, "2030-01-01T00:00:00Z", address or name, status, seen, **facts)
 
 
 def words(ruling):

@@ -1,7 +1,7 @@
 import pytest
 
+from federation.admin.masking import masked, masked_spec
 from federation.api.kinds import CONFIG_MAP, SECRET
-from federation.policy.masking import masked, masked_spec
 
 
 def test_only_values_that_differ_are_marked():

@@ -1,9 +1,9 @@
 import msgspec
 import pytest
 
+from federation.admin.status import overview
+from federation.admin.status.overview import Lease
 from federation.api.meta import timestamp
-from federation.policy import overview
-from federation.policy.overview import Lease
 from tests.support.statuses import NOW, THEN, member, stated
 
 

@@ -9,7 +9,7 @@ from federation.policy.marks import Marks, marks_of, own_finalizers
 from federation.policy.observed import Live
 from federation.policy.orders import Cause, Order, Trouble
 from federation.policy.placement import Member
-from federation.policy.plan import Surroundings, plan
+from federation.policy.plan import PlanInputs, plan
 from federation.policy.removals import BEING_DELETED, Claim, Fate, heirs_among, next_removal
 from federation.policy.render import Copy
 from federation.policy.subjects import Single
@@ -135,7 +135,7 @@ def test_the_index_finds_a_kind_without_a_namespace_under_any_that_a_bundle_gave
 def planned(kind, spec, annotations=None, **around):
     metadata = Metadata(name="f", namespace="ns", annotations=annotations or {})
     obj = Federated(metadata, {"placement": EVERYWHERE} | spec, FederatedStatus())
-    return plan(obj, Single(kind), Surroundings({n: Member(n) for n in ("m1", "m2")}, **around))
+    return plan(obj, Single(kind), PlanInputs({n: Member(n) for n in ("m1", "m2")}, **around))
 
 
 @pytest.mark.parametrize("scheduled", ['"m1":1', '"m1":1,"m2":1'])

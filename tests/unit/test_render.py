@@ -9,7 +9,7 @@ from federation.api.federated import Federated, FederatedStatus, Operation
 from federation.api.meta import Invalid, Metadata
 from federation.policy.overrides import patched
 from federation.policy.placement import Member
-from federation.policy.plan import Surroundings, plan
+from federation.policy.plan import PlanInputs, plan
 from federation.policy.subjects import Single
 from tests.support.objects import EVERYWHERE, override
 from tests.support.strategies import json_values, words
@@ -62,7 +62,7 @@ def order_for(template, *operations, kind=kinds.CONFIG_MAP, **spec):
     }
     metadata = Metadata(name="f", namespace="ns", generation=1)
     obj = Federated(metadata=metadata, spec=spec, status=FederatedStatus())
-    return plan(obj, Single(kind), Surroundings({"m": Member("m")})).orders["m"]
+    return plan(obj, Single(kind), PlanInputs({"m": Member("m")})).orders["m"]
 
 
 def test_a_copy_takes_its_identity_from_the_object_and_drops_what_servers_own():

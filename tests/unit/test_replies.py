@@ -18,7 +18,7 @@ from federation.kube.intake import MIB, UNTRUSTED, Intake, Limits
 from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.tasks import loops
 from federation.policy.observed import Target, observe
-from federation.sync.copies import Copies
+from federation.sync.member.copies import Copies
 from tests.support.strategies import json_values
 
 
@@ -27,7 +27,7 @@ async def stream(chunks):
         yield chunk
 
 
-def mirror_of(kind=kinds.JOB, room=MIB):
+def informer_of(kind=kinds.JOB, room=MIB):
     target = Target(kind, collect_status=True)
     copies = Copies(
         None,
@@ -41,7 +41,7 @@ def mirror_of(kind=kinds.JOB, room=MIB):
         room=lambda: room,
     )
     copies._target, copies._has_status = target, True
-    return copies.mirror
+    return copies.informer
 
 
 def event(name="a", version="1", sort="ADDED", **fields):
@@ -96,15 +96,15 @@ events = st.builds(
 async def test_any_watch_gives_copies_or_an_error_however_it_is_split(lines, cuts):
     data, outcomes = b"".join(lines), []
     for points in ((), sorted(cuts)):
-        mirror, failure = mirror_of(), None
+        informer, failure = informer_of(), None
         chunks = [data[start:end] for start, end in pairwise([0, *points, None])]
         try:
-            await Intake(UNTRUSTED).events(stream(chunks), mirror._receive)
+            await Intake(UNTRUSTED).events(stream(chunks), informer._receive)
         except KubeError as error:
             failure = str(error)
-        outcomes.append((mirror.items, failure))
+        outcomes.append((informer.items, failure))
     assert outcomes[0] == outcomes[1]
-    for live in mirror.items.values():
+    for live in informer.items.values():
         assert len(live.verdict.message) <= MESSAGE_LIMIT
         assert len(live.uid + live.version + live.created + (live.label or "")) < 512
 
@@ -188,22 +188,22 @@ async def test_a_connection_that_closes_between_two_reads_is_unreachable(asked, 
 
 
 async def test_a_flood_of_new_objects_yields_to_the_loop_and_stops_at_the_limit():
-    mirror, seen = mirror_of(room=300 * 1100), []
-    asyncio.get_running_loop().call_soon(lambda: seen.append(len(mirror.items)))
+    informer, seen = informer_of(room=300 * 1100), []
+    asyncio.get_running_loop().call_soon(lambda: seen.append(len(informer.items)))
     flood = (b"".join(line(event(f"{n}-{m}")) for m in range(200)) for n in count())
     with pytest.raises(TooLarge, match="room"):
-        await Intake(UNTRUSTED).events(stream(flood), mirror._receive)
-    assert seen[0] < 200 < len(mirror.items) < 330
-    for _, name in list(mirror.items):
-        mirror._receive(event(name, "2", "DELETED"))
-    assert mirror.weight == 0
+        await Intake(UNTRUSTED).events(stream(flood), informer._receive)
+    assert seen[0] < 200 < len(informer.items) < 330
+    for _, name in list(informer.items):
+        informer._receive(event(name, "2", "DELETED"))
+    assert informer.weight == 0
 
 
 @pytest.mark.parametrize("name", ["", "..", "x" * 600], ids=["empty", "dots", "long"])
 def test_an_object_whose_name_is_no_path_is_passed_over(name):
-    mirror = mirror_of()
-    mirror._receive(event(name))
-    assert not mirror.items
+    informer = informer_of()
+    informer._receive(event(name))
+    assert not informer.items
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,12 @@ import pytest
 from federation.api.meta import Invalid, epoch, parse
 from federation.api.rollout import Request, Rollout, RolloutStatus
 from federation.policy.placement import Member
-from federation.policy.rollout import Health, Sighting, assigned, decide
-from federation.policy.staging import excess_of, staging_of
+from federation.policy.rollout.decision import MemberReport, Readiness, assigned, decide
+from federation.policy.rollout.staging import excess_of, staging_of
 from tests.support.objects import on
 
 READY, UNREADY, FAILED = (
-    Sighting(health) for health in (Health.READY, Health.UNREADY, Health.FAILED)
+    MemberReport(health) for health in (Readiness.READY, Readiness.UNREADY, Readiness.FAILED)
 )
 CANARY = {"name": "canary", "soak": "10s"} | on("a")
 
@@ -28,7 +28,7 @@ def staging(content="v2", members="abc", stages=(CANARY,), cordoned="", **rollou
 def step(state, staged=None, now=0, **seen):
     staged = staged or staging()
     names = [name for stage in staged.steps for name in stage.members]
-    return decide(staged, state, {name: seen.get(name, Sighting()) for name in names}, now)
+    return decide(staged, state, {name: seen.get(name, MemberReport()) for name in names}, now)
 
 
 def holding(state):
@@ -41,7 +41,7 @@ def asking(action, revision=2, **fields):
     )
 
 
-GOOD = step(None, staging("v1"), **dict.fromkeys("abc", Sighting(holds=True)))
+GOOD = step(None, staging("v1"), **dict.fromkeys("abc", MemberReport(holds=True)))
 STARTED = step(GOOD)
 SOAKING = step(STARTED, now=1.5, a=READY)
 HALTED = step(STARTED, a=FAILED)
@@ -224,9 +224,11 @@ class History:
                 self.now += rng.choice([0.3, 0.3, 2, 7, 20])
             case "heal":
                 for sick in rng.sample(sorted(self.copies), k=len(self.copies) // 2):
-                    self.become(sick, Health.READY)
+                    self.become(sick, Readiness.READY)
             case "sicken" if name in self.copies:
-                self.become(name, rng.choice([Health.UNREADY, Health.UNREADY, Health.FAILED]))
+                self.become(
+                    name, rng.choice([Readiness.UNREADY, Readiness.UNREADY, Readiness.FAILED])
+                )
             case "restart":
                 self.state = msgspec.json.decode(
                     msgspec.json.encode(self.state), type=RolloutStatus | None
@@ -244,7 +246,7 @@ class History:
         revision, before, _ = self.copies[name]
         if health != before:
             self.copies[name] = revision, health, self.now
-        if health != Health.READY:
+        if health != Readiness.READY:
             self.lapsed.add(name)
 
     def decide(self, deaf=()):
@@ -253,11 +255,11 @@ class History:
         current = before.revision if before and before.history[-1].digest == staged.digest else None
         seen = {}
         for name in self.members:
-            revision, health, _ = self.copies.get(name, (0, Health.PENDING, 0))
+            revision, health, _ = self.copies.get(name, (0, Readiness.PENDING, 0))
             # For a new spec it is even offered the old revision's health.
             knows = name not in deaf and (revision == current or current is None)
-            seen[name] = Sighting(
-                health if knows else Health.PENDING, "", revision == current, name in self.lapsed
+            seen[name] = MemberReport(
+                health if knows else Readiness.PENDING, "", revision == current, name in self.lapsed
             )
         self.state = decide(staged, before, seen, self.now)
         self.lapsed &= set(deaf)
@@ -268,7 +270,7 @@ class History:
                 and not self.members[name].cordoned
                 and self.copies.get(name, [0])[0] != revision
             ):
-                self.copies[name] = revision, Health.UNREADY, self.now
+                self.copies[name] = revision, Readiness.UNREADY, self.now
 
     def check(self, staged, before):
         state = self.state
@@ -282,8 +284,10 @@ class History:
             revision, found, since = self.copies.get(name, (0, None, 0))
             if revision != state.revision:
                 return None
-            timed_out = found != Health.READY and self.now - since >= 0 and name not in now_changing
-            return "failed" if found == Health.FAILED or timed_out else found
+            timed_out = (
+                found != Readiness.READY and self.now - since >= 0 and name not in now_changing
+            )
+            return "failed" if found == Readiness.FAILED or timed_out else found
 
         unready = {m.name: epoch(m.unready_since) for m in state.members if m.unready_since}
         now_changing = {name for name, since in unready.items() if self.now < since + 60}
@@ -297,13 +301,13 @@ class History:
                 soaked = [
                     n
                     for n in names
-                    if health(n) == Health.READY and self.now - self.copies[n][2] >= earlier.soak
+                    if health(n) == Readiness.READY and self.now - self.copies[n][2] >= earlier.soak
                 ]
                 assert len(names) - len(soaked) <= earlier.max_failures, "a stage opened early"
             changing = [
                 n
                 for n in active[at]
-                if now[n] == state.revision and health(n) in (None, Health.UNREADY)
+                if now[n] == state.revision and health(n) in (None, Readiness.UNREADY)
             ]
             assert len(changing) <= stage.max_concurrent, "too many at once"
 
@@ -320,7 +324,7 @@ def test_gates_hold_and_every_history_comes_to_rest(seeds):
             history.now += 31
             for name in history.copies:
                 if history.random.random() < 0.7:
-                    history.become(name, Health.READY)
+                    history.become(name, Readiness.READY)
             history.decide()
         rested = history.state
         history.now += 10_000

@@ -16,15 +16,15 @@ from federation.api.scheduling import PreferenceSpec
 from federation.api.settings import Settings
 from federation.controllers import scheduling
 from federation.kube import documents, errors, wire
-from federation.kube.events import Recorder, Subject
+from federation.kube.events import InvolvedObject, Recorder
 from federation.kube.tasks import loops
 from federation.policy.bundle import Bundle
 from federation.policy.placement import Member
-from federation.policy.plan import Surroundings, plan
+from federation.policy.plan import PlanInputs, plan
 from federation.policy.refusals import Refusal
 from federation.policy.replicas import Load, distribute
 from federation.policy.subjects import Single
-from federation.sync.writer import refusal_of
+from federation.sync.member.writer import refusal_of
 from tests.support.objects import EVERYWHERE, on, override
 from tests.support.strategies import json_values
 from tests.support.world import until
@@ -36,7 +36,7 @@ SINGLE, BUNDLE = Single(kinds.CONFIG_MAP), Bundle({"ConfigMap": True})
 def planned(subject=SINGLE, annotations=None, **spec):
     metadata = Metadata(name="f", namespace="ns", annotations=annotations or {})
     obj = Federated(metadata, {"placement": EVERYWHERE} | spec, FederatedStatus())
-    return plan(obj, subject, Surroundings(MEMBERS, namespace=parse(on("in"), Placement, "")))
+    return plan(obj, subject, PlanInputs(MEMBERS, namespace=parse(on("in"), Placement, "")))
 
 
 junk = json_values()
@@ -166,7 +166,7 @@ async def test_a_flood_of_events_neither_drops_nor_delays_another_namespaces():
 
     recorder._send = send
     for n, namespace in enumerate(["loud"] * 1100 + ["quiet"]):
-        recorder.record(Subject("v1", "K", namespace, "f", str(n)), "Warning", "Failed", "")
+        recorder.record(InvolvedObject("v1", "K", namespace, "f", str(n)), "Warning", "Failed", "")
     async with loops(recorder.run()):
         await until(lambda: len(sent) >= 2)
     assert sent[:2] == ["loud", "quiet"]

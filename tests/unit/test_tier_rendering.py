@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from federation.api import kinds
 from federation.api.meta import Invalid
 from federation.api.tiers import Grant, TemplateSpec, TierSpec
-from federation.policy.tier_revisions import (
+from federation.policy.tiers.revisions import (
     Tenant,
     freeze,
     render_space,
@@ -16,7 +16,7 @@ from federation.policy.tier_revisions import (
     tier_hash,
     without_users,
 )
-from federation.policy.tier_templates import Template
+from federation.policy.tiers.templates import TemplateRenderer
 from tests.support.tiers import dev, go, openshift, role, settings, tier_spec
 
 
@@ -30,7 +30,7 @@ def names(spec, **templates):
 
 
 def rendered(spec, tenant=None, **templates):
-    revisions = {key: Template(found) for key, found in frozen(spec, **templates).items()}
+    revisions = {key: TemplateRenderer(found) for key, found in frozen(spec, **templates).items()}
     return render_space(revisions, tenant or Tenant("red", system_namespace="system-dev"))
 
 

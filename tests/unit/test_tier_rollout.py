@@ -7,10 +7,10 @@ from federation.api import tiers
 from federation.api.federated import FederatedStatus
 from federation.api.meta import Condition, Metadata
 from federation.api.tiers import Grant, Pin, Record, SpaceSpec, SpaceStatus, Stored
-from federation.policy import tier_spaces
-from federation.policy.tier_revisions import tier_hash
-from federation.policy.tier_rollout import Standing, count, movers, slots
-from federation.policy.tier_spaces import Bundle
+from federation.policy.tiers import spaces as tier_spaces
+from federation.policy.tiers.revisions import tier_hash
+from federation.policy.tiers.rollout import Standing, count, movers, slots
+from federation.policy.tiers.spaces import SpaceBundle
 
 GOOD, BAD, NEXT = (Pin(tier="base", revisions=(name,)) for name in ("good", "bad", "next"))
 
@@ -126,7 +126,7 @@ def test_fault_6_a_bundle_counts_only_at_its_current_generation(generation, trut
         Condition(type=name, status="True", observed_generation=1)
         for name in ("Synced", "Propagation", "Ready")
     )
-    bundle = Bundle(
+    bundle = SpaceBundle(
         Metadata(name="space-red", generation=generation),
         Record(space="red", space_uid="new", pin=GOOD),
         "m1",

@@ -5,8 +5,7 @@ from itertools import permutations
 import pytest
 
 from federation.api import kinds
-from federation.api.typeconfig import FederatableType
-from federation.controllers.installation import type_config
+from federation.api.typeconfig import FederatableType, type_config
 from federation.policy.type_configs import clashes, in_force, type_config_of
 
 RUNNING = {"propagationController": "Running"}

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
+from federation.admin.status import overview
+from federation.admin.status.overview import Controller, Event, Overview
 from federation.cli import views
 from federation.cli.terminal import Redrawn, Screen
-from federation.policy import overview
-from federation.policy.overview import Controller, Event, Overview
 from tests.support.statuses import NOW, THEN, member, stated
 
 PIPE, TERMINAL = Screen(), Screen(80, 24)

@@ -1,8 +1,8 @@
 import pytest
 
-from federation.policy import waiting
-from federation.policy.overview import Controller
-from federation.policy.waiting import End, Goal
+from federation.admin.status import waiting
+from federation.admin.status.overview import Controller
+from federation.admin.status.waiting import End, Goal
 from tests.support import argocd
 from tests.support.statuses import THEN, stated
 

@@ -10,8 +10,8 @@ from itertools import cycle
 
 from aiohttp import web
 
+from federation.admin import installation
 from federation.api import kinds
-from federation.controllers import installation
 from federation.kube.errors import KubeError
 from federation.kube.tasks import pause
 from federation.sandbox.fleet import Cluster, Fleet

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from federation.admin import installation
 from federation.api import crds, kinds
 from federation.api.names import SYSTEM_NAMESPACE
-from federation.api.typeconfig import FederatableType
-from federation.controllers import installation
+from federation.api.typeconfig import FederatableType, type_config
+from federation.kube.objects import create_if_absent
 from federation.kube.tasks import gathered, loops
 from federation.sandbox.fleet import Fleet
 from hack.tools.chaos.deriving import Operator
@@ -157,9 +158,7 @@ async def _prepare(fleet: Fleet) -> None:
         FederatableType(kinds.NAMESPACE).federated,
     )
     await installation.apply_crds(host, [crds.federated_crd(widget)])
-    await installation.create_if_absent(
-        host, kinds.TYPE_CONFIG, installation.type_config(widget, SYSTEM_NAMESPACE)
-    )
+    await create_if_absent(host, kinds.TYPE_CONFIG, type_config(widget, SYSTEM_NAMESPACE))
     # Only the tenants that reorganise reach the member that is the host.
     named = {"clusters": [{"name": member} for member in MEMBERS]}
     for name in (*NAMESPACES, *TENANTS):

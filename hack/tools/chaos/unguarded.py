@@ -4,7 +4,9 @@ import runpy
 import sys
 
 from federation.policy import status
-from federation.sync import copies, host_view, owner
+from federation.sync import host_object as owner
+from federation.sync import host_view
+from federation.sync.member import copies
 
 
 def _any_outcome_stands(outcome, order):

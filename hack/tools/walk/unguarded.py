@@ -3,17 +3,17 @@
 import runpy
 import sys
 
-from federation.policy import ownership, refusals, steps
-from federation.sync import writer
+from federation.policy import managed_fields, refusals, steps
+from federation.sync.member import writer
 
 GUARDS = {
     "own-merge": [(refusals.Refusal, "may_be_of_merge", False)],
-    "sole-ownership": [(ownership, "_without", lambda entry, taken: entry)],
+    "sole-ownership": [(managed_fields, "_without", lambda entry, taken: entry)],
     "aliases": [
         (steps, "as_applied", lambda kind, body: body),
         (writer, "leftovers", lambda *_: []),
     ],
-    "adoption-record": [(ownership.Owners, "_recorded", lambda self: {})],
+    "adoption-record": [(managed_fields.Owners, "_recorded", lambda self: {})],
 }
 
 if __name__ == "__main__":

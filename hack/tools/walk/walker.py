@@ -9,11 +9,11 @@ from collections import Counter
 from contextlib import suppress
 from copy import deepcopy
 
+from federation.admin import installation
 from federation.api import kinds
 from federation.api.names import SYSTEM_NAMESPACE
-from federation.controllers import installation
 from federation.kube.errors import ApiError, Conflict
-from federation.kube.mirror import Mirror
+from federation.kube.informer import Informer
 from federation.kube.tasks import gathered, loops
 from hack.tools.walk import oracle, others
 from hack.tools.walk.choices import Choices
@@ -34,7 +34,7 @@ class Walk:
         self.seed, self.patience = seed, patience
         self.counts = Counter()
         self.findings = []
-        self.bundles = Mirror(
+        self.bundles = Informer(
             host, kinds.BUNDLE.path(SYSTEM_NAMESPACE), lambda b: b, lambda *_: None
         )
         self._objects = []

@@ -1,0 +1,1 @@
+"""`federation diff`: what a change would do, found by dry runs."""

@@ -1,0 +1,202 @@
+"""The plans that the controller would make if some objects were applied. Nothing here writes."""
+
+import asyncio
+from collections.abc import Container, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from federation.admin.diff.dry_run import served_kind
+from federation.admin.masking import holds_secrets
+from federation.api import kinds
+from federation.api.federated import Federated, federated_of
+from federation.api.kinds import Kind, Ref
+from federation.api.meta import Json, metadata_of
+from federation.api.settings import Settings
+from federation.api.typeconfig import TypeConfigSpec
+from federation.controllers.members.controller import member_of
+from federation.kube import applying
+from federation.kube.client import Client
+from federation.kube.documents import Document
+from federation.kube.errors import ApiError, NotFound
+from federation.kube.fresh import FreshReader
+from federation.kube.tasks import gathered
+from federation.policy.changes import changed_fields
+from federation.policy.control_plane import ControlPlane
+from federation.policy.orders import Order, Plan
+from federation.sync.host_view import HostView
+from federation.sync.member.writer import refusal_of
+
+
+@dataclass
+class Preview:
+    view: HostView
+    """Of the host as it would be."""
+    orders: dict[str, dict[Ref, Order]] = field(default_factory=dict)
+    """By member and owner. With a rollout, those of its end."""
+    delays: dict[tuple[str, Ref], list[str]] = field(default_factory=dict)
+    """Why an order would not be carried out at once."""
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+class Previewer:
+    def __init__(
+        self,
+        host: Client,
+        system_namespace: str,
+        settings: Settings,
+        configs: Sequence[TypeConfigSpec],
+        clusters: Sequence[Json],
+    ) -> None:
+        self._host, self._reader = host, FreshReader(host)
+        self._plane = ControlPlane(system_namespace, settings, configs)
+        self._slots = asyncio.Semaphore(settings.concurrency)
+        self._members = {c["metadata"]["name"]: member_of(metadata_of(c)) for c in clusters}
+        self._configs = {config.federated_type.group_kind: config for config in configs}
+        self._stored = HostView(self._reader, self._plane)
+        self._preview = Preview(self._stored)
+
+    async def of(self, documents: Sequence[Document], namespace: str) -> Preview:
+        """`namespace` is for objects that name none."""
+        given: dict[Ref, Federated] = {}
+        synced = []
+        for ref, obj in (await self._applied(documents, namespace)).items():
+            config = self._configs.get(ref.kind)
+            target = config.target_type if config else kinds.BUNDLE
+            given[self._owner(target, obj)] = obj
+            if self._plane.syncs(target, ref.namespace):
+                synced.append((target, obj))
+            else:
+                self._preview.warnings.append(f"{ref} is not synced, so it changes no member")
+        view = self._preview.view = HostView(self._reader, self._plane, given=given)
+        for target, obj in synced:
+            await self._take(target, obj)
+        for kind, inside, name in given:
+            is_placement = kind == kinds.NAMESPACE.group_kind and not inside
+            if is_placement and await view.placement(name) != await self._stored.placement(name):
+                await self._take_contents(name, given)
+        return self._preview
+
+    async def _applied(self, documents: Sequence[Document], default: str) -> dict[Ref, Federated]:
+        """The federated objects among them, as the host would store them."""
+        ours: dict[Ref, tuple[Kind, Document]] = {}
+        served: dict[tuple[str, str], Kind | None] = {}
+        namespaces = set()
+        for document in documents:
+            version, meta = document.value["apiVersion"], document.value["metadata"]
+            name = kinds.group_kind(version, document.value["kind"])
+            if name == kinds.NAMESPACE.group_kind:
+                namespaces.add(meta["name"])
+                continue
+            if not (name in self._configs or name.endswith(".kubefed.io")):
+                self._preview.warnings.append(f"{name}/{meta['name']} is no federated object")
+                continue
+            if (name, version) not in served:
+                served[name, version] = await served_kind(self._host, name, version)
+            if (kind := served[name, version]) is None:
+                raise document.error(
+                    f"the host has no {name} at {version}; see `federation enable`"
+                )
+            ns = (meta.get("namespace") or default) if kind.namespaced else ""
+            if (ref := Ref(name, ns, meta["name"])) in ours:
+                raise document.error(f"{ref} appears twice; remove one")
+            ours[ref] = kind, document
+        replies = await gathered(
+            self._dry_run(ref, kind, document, ref.namespace in namespaces)
+            for ref, (kind, document) in ours.items()
+        )
+        return {ref: obj for ref, obj in zip(ours, replies, strict=True) if obj}
+
+    async def _dry_run(
+        self, ref: Ref, kind: Kind, document: Document, with_namespace: bool
+    ) -> Federated | None:
+        config, value = self._configs.get(ref.kind), document.value
+        path = kind.path(ref.namespace)
+        try:
+            async with self._slots:
+                found = await self._host.find(kind.path(ref.namespace, ref.name))
+                try:
+                    after = await applying.dry_run(self._host, path, value, found)
+                except NotFound as error:
+                    if not (with_namespace and error.details.kind == kinds.NAMESPACE.name):
+                        raise
+                    after = await applying.dry_run_elsewhere(
+                        self._host, kind.path("default"), value
+                    )
+                    after["metadata"]["namespace"] = ref.namespace
+        except ApiError as error:
+            secret = holds_secrets(value.get("spec"), config.target_type if config else None)
+            words = refusal_of(error).words(secret=secret and error.code not in (401, 403, 404))
+            raise document.error(
+                f"the host refuses {ref}: {applying.unknown_fields(error) or words}"
+            ) from None
+        if config or ref.kind == kinds.BUNDLE.group_kind:
+            return federated_of(after)
+        if found is None or changed_fields(found, after):
+            self._preview.errors.append(f"{ref} changes, and its effect on members is not shown")
+        return None
+
+    def _owner(self, target: Kind, obj: Federated) -> Ref:
+        meta = obj.metadata
+        return self._plane.subject(target, meta.namespace).ref_of(meta.namespace, meta.name)
+
+    async def _take_contents(self, namespace: str, given: Container[Ref]) -> None:
+        """Objects that nobody edits, on the members that the namespace's placement moves."""
+        pairs = [(config.target_type, config.federated_type) for config in self._configs.values()]
+        for target, kind in (*pairs, (kinds.BUNDLE, kinds.BUNDLE)):
+            if not (target.namespaced and self._plane.syncs(target, namespace)):
+                continue
+            objects = []
+            with suppress(NotFound):  # The host lacks the CRD.
+                objects = await self._host.items(kind.path(namespace))
+            for obj in map(federated_of, objects):
+                if self._owner(target, obj) not in given:
+                    now = await self._stored.plan(target, obj, self._members, obj.holders)
+                    await self._take(target, obj, now)
+
+    async def _take(self, target: Kind, obj: Federated, now: Plan | None = None) -> None:
+        """Orders that the plan of `now` gives as well are left out."""
+        preview, owner = self._preview, self._owner(target, obj)
+        made = await preview.view.plan(target, obj, self._members, obj.holders)
+        if made.problem:
+            if not (now and now.problem == made.problem):
+                preview.errors.append(f"{owner}: {made.problem.message}")
+            return
+        if made.shortfall and not (now and now.shortfall == made.shortfall):
+            preview.warnings.append(f"{owner}: {made.shortfall[1]}")
+        if now is None:
+            preview.warnings += (f"{owner}: {words}" for _, words in made.warnings)
+        orders = made.orders
+        if made.staging:
+            unstaged = {key: value for key, value in obj.spec.items() if key != "rollout"}
+            ended = msgspec.structs.replace(obj, spec=unstaged)
+            orders = (await preview.view.plan(target, ended, self._members, obj.holders)).orders
+        finished = {entry.name: entry.finished for entry in obj.status.clusters}
+        for member, order in orders.items():
+            before = now.orders.get(member) if now and not now.problem else None
+            if before and before.selected == order.selected:
+                continue
+            if order.failure:
+                preview.errors.append(f"{member}: {owner}: {order.failure.message}")
+                continue
+            # A Job that has ended is not run again, even once its TTL has removed it.
+            due = tuple(c for c in order.copies if c.digest not in finished.get(member, ()))
+            preview.orders.setdefault(member, {})[owner] = replace(order, copies=due)
+            delays = [f"held while {order.hold.message}"] if order.hold else []
+            preview.delays[member, owner] = delays + _staging_of(member, obj, made)
+
+
+def _staging_of(member: str, obj: Federated, made: Plan) -> list[str]:
+    staging, state = made.staging, obj.status.rollout
+    stage = next((s.name for s in staging.steps if member in s.members), "") if staging else ""
+    if not (staging and stage):
+        return []
+    notes = [f"staged: this is the end of the rollout, which reaches it in stage {stage}"]
+    current = state.numbered(state.revision) if state else None
+    if current and current.digest == staging.digest and current.result in ("Halted", "RolledBack"):
+        notes.append(f"this revision is {current.result}; see `federation rollout retry`")
+    if missing := [name for step in staging.steps for name in step.missing]:
+        notes.append(f"the rollout halts, since {', '.join(missing)} is named but not selected")
+    return notes + ["the rollout is paused"] * staging.paused

@@ -1,0 +1,1 @@
+"""`federation federate`: pure conversions from plain objects and charts to federated objects."""

@@ -1,0 +1,1 @@
+"""`federation join`: an account on a member, and its registration on the host."""

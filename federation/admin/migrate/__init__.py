@@ -1,0 +1,1 @@
+"""`federation migrate`: taking a host over from KubeFed."""

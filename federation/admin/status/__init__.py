@@ -1,0 +1,1 @@
+"""The fleet as `status`, `wait` and the dashboard show it."""

@@ -1,0 +1,286 @@
+"""The fleet as people want to see it: small rows, trouble first.
+
+A row holds nothing of a spec or of annotations, so no Secret value can reach one. What a status
+says of an older generation is left out, so it cannot be taken for the present.
+"""
+
+from collections.abc import Collection, Iterable
+from enum import StrEnum
+from typing import Literal, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from federation.api.cluster import ClusterStatus
+from federation.api.federated import FederatedStatus, MemberStatus, ObjectFailure, Summary
+from federation.api.meta import Condition, Json, Value, epoch, find_condition
+from federation.api.names import CORDONED
+from federation.api.reasons import NOT_FAILURES, Code, Reason
+from federation.api.rollout import RolloutStatus
+
+_Status = TypeVar("_Status", FederatedStatus, ClusterStatus)
+
+# Members' health is rewritten once a minute, by any controller.
+_HEARTBEAT_WINDOW_SECONDS = 150
+
+
+class RowState(StrEnum):
+    """The worst comes first."""
+
+    STALLED = "stalled"
+    FAILING = "failing"
+    UNOBSERVED = "unobserved"
+    HELD = "held"
+    """Kept back on purpose: by a pause, a cordon, a rollout or the brake on removals."""
+    DELETING = "deleting"
+    PROGRESSING = "progressing"
+    READY = "ready"
+
+
+_RANK = {verdict: rank for rank, verdict in enumerate(RowState)}
+_NEEDS_A_PERSON = (Code.PAUSED, Code.REMOVAL_HELD)
+_HELD = (*_NEEDS_A_PERSON, Code.ROLLOUT_IN_PROGRESS, Code.ROLLOUT_HALTED, Code.ROLLED_BACK)
+_MISPLACED = (Reason.NO_CLUSTERS_SELECTED, Reason.CLUSTER_NOT_FOUND, Reason.CLUSTER_EXCLUDED)
+
+
+class _View(Value, frozen=True, omit_defaults=False):
+    """Every field is always written, so that readers need no defaults."""
+
+
+class Cell(_View, frozen=True):
+    """One object on one member."""
+
+    member: str
+    verdict: RowState
+    reason: str = ""
+    cause: str = ""
+    applied_generation: int = 0
+    failures: tuple[ObjectFailure, ...] = ()
+    drift: tuple[str, ...] = ()
+
+
+class Row(_View, frozen=True):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    labels: dict[str, str]
+    generation: int
+    observed_generation: int
+    verdict: RowState
+    since: str
+    reason: str
+    cause: str
+    deleting: bool = False
+    summary: Summary | None = None
+    conditions: tuple[Condition, ...] = ()
+    cells: tuple[Cell, ...] = ()
+    rollout: RolloutStatus | None = None
+
+
+class MemberRow(_View, frozen=True):
+    name: str
+    labels: dict[str, str]
+    verdict: RowState
+    since: str
+    reason: str
+    cause: str
+    cordoned: bool
+    version: str
+    probed: str
+    """When a controller last wrote its health."""
+
+
+class Event(_View, frozen=True):
+    time: str
+    type: str
+    reason: str
+    message: str
+    count: int
+
+
+class Lease(Value, frozen=True):
+    holder: str = ""
+    renewed: float = 0
+    duration: float = 0
+
+
+class Controller(_View, frozen=True):
+    state: Literal["live", "absent", "unknown"]
+    message: str
+
+
+class Overview(_View, frozen=True):
+    controller: Controller
+    members: tuple[MemberRow, ...] = ()
+    objects: tuple[Row, ...] = ()
+    forbidden: tuple[str, ...] = ()
+    """The resources that this user may not list."""
+    stale: tuple[str, ...] = ()
+    """Why rows may be old or missing. Empty while all that may be read is current."""
+
+
+def row_of(obj: Json) -> Row:
+    metadata, status = obj["metadata"], _status(obj, FederatedStatus)
+    generation, deleted = metadata.get("generation", 0), metadata.get("deletionTimestamp", "")
+    conditions = tuple(c for c in status.conditions if c.observed_generation == generation)
+    ready = find_condition(conditions, "Ready")
+    rollout = status.rollout
+    if rollout and rollout.observed_generation != generation:
+        rollout = None
+    if ready:
+        verdict, why = _judge(ready, conditions, rollout, bool(deleted))
+        since, reason, cause = why.last_transition_time, why.reason, why.message
+    else:
+        verdict, since, reason = RowState.UNOBSERVED, deleted or _edited(metadata), ""
+        cause = f"no controller has seen {'its deletion' if deleted else 'this generation'}"
+    return Row(
+        api_version=obj.get("apiVersion", ""),
+        kind=obj.get("kind", ""),
+        namespace=metadata.get("namespace", ""),
+        name=metadata["name"],
+        uid=metadata.get("uid", ""),
+        labels=metadata.get("labels") or {},
+        generation=generation,
+        observed_generation=status.observed_generation,
+        verdict=verdict,
+        since=deleted if verdict is RowState.DELETING else since,
+        reason=reason,
+        cause=cause,
+        deleting=bool(deleted),
+        summary=status.summary if ready and "summary" in obj["status"] else None,
+        conditions=conditions,
+        cells=tuple(_cell(entry, current=bool(ready)) for entry in status.clusters),
+        rollout=rollout,
+    )
+
+
+def _judge(
+    ready: Condition,
+    conditions: tuple[Condition, ...],
+    rollout: RolloutStatus | None,
+    deleting: bool,
+) -> tuple[RowState, Condition]:
+    stalled, synced = find_condition(conditions, "Stalled"), find_condition(conditions, "Synced")
+    if stalled and stalled.status == "True":
+        return RowState.STALLED, stalled
+    if synced and synced.status == "False":
+        return RowState.FAILING, synced
+    if deleting:
+        return RowState.DELETING, ready
+    if ready.status == "True":
+        return RowState.READY, ready
+    if ready.reason in _MISPLACED:
+        return RowState.FAILING, ready
+    if ready.reason in _NEEDS_A_PERSON or (rollout and rollout.phase == "Paused"):
+        return RowState.HELD, ready
+    return RowState.PROGRESSING, ready
+
+
+def _cell(entry: MemberStatus, *, current: bool) -> Cell:
+    name, applied = entry.name, entry.applied_generation
+    if not current:
+        return Cell(member=name, verdict=RowState.UNOBSERVED, applied_generation=applied)
+    if entry.stalled:
+        verdict = RowState.STALLED
+    elif entry.status in _HELD:
+        verdict = RowState.HELD
+    elif entry.status not in NOT_FAILURES:
+        verdict = RowState.FAILING
+    elif entry.status == Code.WAITING_FOR_REMOVAL:
+        verdict = RowState.DELETING
+    else:
+        verdict = RowState.READY if entry.ready else RowState.PROGRESSING
+    return Cell(name, verdict, entry.status, entry.message, applied, entry.failures, entry.drift)
+
+
+def member_row_of(obj: Json) -> MemberRow:
+    metadata, status = obj["metadata"], _status(obj, ClusterStatus)
+    cordoned = (metadata.get("annotations") or {}).get(CORDONED) == "true"
+    why = ready = find_condition(status.conditions, "Ready")
+    watching = find_condition(status.conditions, "Watching")
+    if not ready or ready.observed_generation != metadata.get("generation", 0):
+        verdict, why = RowState.UNOBSERVED, None
+    elif ready.status != "True":
+        verdict = RowState.FAILING
+    elif watching and watching.status == "False":
+        verdict, why = RowState.FAILING, watching
+    else:
+        verdict = RowState.HELD if cordoned else RowState.READY
+    causes = ("cordoned" * cordoned, why.message if why else "no controller has checked it")
+    return MemberRow(
+        name=metadata["name"],
+        labels=metadata.get("labels") or {},
+        verdict=verdict,
+        # Nothing records when a cordon began.
+        since="" if verdict is RowState.HELD else why.last_transition_time if why else "",
+        reason=why.reason if why else "",
+        cause="; ".join(filter(None, causes)),
+        cordoned=cordoned,
+        version=status.kubernetes_version,
+        probed=ready.last_probe_time if ready else "",
+    )
+
+
+def trouble_first(rows: Iterable[Row]) -> tuple[Row, ...]:
+    return tuple(sorted(rows, key=lambda r: (_RANK[r.verdict], r.namespace, r.name, r.kind)))
+
+
+def members_trouble_first(members: Iterable[MemberRow]) -> tuple[MemberRow, ...]:
+    return tuple(sorted(members, key=lambda member: (_RANK[member.verdict], member.name)))
+
+
+def cells_trouble_first(cells: Iterable[Cell]) -> tuple[Cell, ...]:
+    return tuple(sorted(cells, key=lambda cell: (_RANK[cell.verdict], cell.member)))
+
+
+def narrowed(view: Overview, members: Collection[str], *, keep_objects: bool) -> Overview:
+    """Only those members and their cells. What is worst on them comes first."""
+    rows = [
+        replace(r, cells=tuple(c for c in r.cells if c.member in members)) for r in view.objects
+    ]
+    if not keep_objects:
+        rows = [row for row in rows if row.cells]
+        rows.sort(key=lambda row: min(_RANK[cell.verdict] for cell in row.cells))
+    kept = tuple(member for member in view.members if member.name in members)
+    return replace(view, members=kept, objects=tuple(rows))
+
+
+def controller_of(lease: Lease | None, members: Iterable[MemberRow], now: float) -> Controller:
+    """`lease` is None if it cannot be read. Under `--no-leader-elect` a controller holds none."""
+    if lease is None:
+        return Controller("unknown", "cannot read the Lease, so a controller may not be running")
+    if lease.holder and now < lease.renewed + lease.duration:
+        return Controller("live", f"{lease.holder} holds the Lease")
+    heartbeat = max((moment(member.probed) for member in members), default=0)
+    if heartbeat > max(lease.renewed + lease.duration, now - _HEARTBEAT_WINDOW_SECONDS):
+        return Controller(
+            "unknown",
+            "no controller holds the Lease, though one without it has lately checked members",
+        )
+    return Controller(
+        "absent", "no controller holds the Lease, so every status is only the last one known"
+    )
+
+
+def moment(timestamp: str) -> float:
+    """Seconds since the epoch, or 0 for a time that is missing or malformed."""
+    try:
+        return epoch(timestamp)
+    except ValueError:
+        return 0
+
+
+def _status(obj: Json, shape: type[_Status]) -> _Status:
+    try:
+        return msgspec.convert(obj.get("status") or {}, shape)
+    except msgspec.ValidationError:
+        return shape()
+
+
+def _edited(metadata: Json) -> str:
+    """When the spec last changed, as nearly as the host records it."""
+    writes = metadata.get("managedFields") or ()
+    times = [w.get("time", "") for w in writes if "f:spec" in (w.get("fieldsV1") or ())]
+    return str(max([metadata.get("creationTimestamp", ""), *times]))

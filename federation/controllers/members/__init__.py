@@ -1,0 +1,1 @@
+"""The KubeFedCluster controller: each member's credentials, health and identity."""

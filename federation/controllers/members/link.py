@@ -1,0 +1,200 @@
+"""One member's client, health checks and identity, which decide whether its lane may work."""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from typing import NoReturn
+
+from federation.api.meta import seconds
+from federation.api.names import FIELD_MANAGER
+from federation.api.reasons import Code
+from federation.controllers.members.identities import SeenCluster, read_identity
+from federation.kube.client import Client
+from federation.kube.errors import ApiError, BadCredentials, KubeError
+from federation.kube.intake import UNTRUSTED
+from federation.kube.kubeconfig import Access
+from federation.kube.tasks import gathered, loops
+from federation.policy.health import Health, Probe, State
+from federation.policy.identity import Ruling
+from federation.policy.orders import Trouble
+from federation.sync.host import Host
+from federation.sync.member.lane import Lane
+
+CHECKS_PER_SIGHTING = 30
+_VERSION_SECONDS = 300
+
+
+class Link:
+    def __init__(
+        self,
+        host: Host,
+        name: str,
+        health: Health,
+        checked: Callable[[], None],
+        sighted: Callable[["Link"], None],
+    ) -> None:
+        """`sighted` is told when it needs a new ruling, and `checked` when it has news."""
+        self.health = health
+        self.lane: Lane | None = None
+        self.sighting: SeenCluster | None = None
+        self.ruling: Ruling | None = None
+        self.version, self._version_due = "", 0.0
+        self.probed = False
+        """Whether the present credentials have been checked."""
+        self._host, self._name, self._checked, self._sighted = host, name, checked, sighted
+        self._check = host.settings.cluster_health_check
+        self._count = host.metrics.request_counter(name)
+        self._access: Access | str = ""
+        self._changed = asyncio.Event()
+        self._checks_to_sighting = self._misses = 0
+
+    @property
+    def address(self) -> Hashable:
+        if isinstance(self._access, str):
+            return self._name
+        server = self._access.server
+        return server.server.rstrip("/"), server.proxy_url, server.tls_server_name
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether its last check failed, or too few have passed since one did."""
+        return self._is_lost or bool(self.health.dissent)
+
+    @property
+    def is_in_use(self) -> bool:
+        return self.lane is not None and self.lane.client is not None
+
+    @property
+    def _is_lost(self) -> bool:
+        return self.health.shown is not None and not self._is_healthy
+
+    @property
+    def _is_healthy(self) -> bool:
+        return self.health.shown is not None and self.health.shown.state == State.READY
+
+    def use(self, access: Access | str) -> None:
+        """Switch to these credentials, or to the reason why there are none."""
+        if access != self._access:
+            if self._access:
+                self.health = Health()  # What the old ones earned says nothing of the new.
+            self._access, self.probed = access, False
+            self._changed.set()
+            self._see(None)
+
+    def serve(self, lane: Lane | None) -> None:
+        """A name that is refused has no lane, and is checked all the same."""
+        if self.lane:
+            self.lane.connect(None)
+        self.lane = lane
+        self._count = self._host.metrics.request_counter(self._name)  # Its series go with a lane.
+        self._steer()
+
+    def obey(self, ruling: Ruling | None) -> None:
+        if ruling != self.ruling:
+            self.ruling = ruling
+            self._steer()
+            self._checked()
+
+    async def run(self) -> NoReturn:
+        async with loops() as running:
+            while True:
+                await self._changed.wait()
+                self._changed.clear()
+                await running.stop("monitor")
+                running.start("monitor", self._monitor(self._access))
+
+    async def _monitor(self, access: Access | str) -> None:
+        try:
+            if isinstance(access, str):
+                raise BadCredentials(access)
+            client = Client(
+                access,
+                manager=FIELD_MANAGER,
+                timeout=seconds(self._host.settings.request_timeout),
+                may_write=self._host.may_write,
+                count=lambda method, result: self._count(method, result),
+                limits=UNTRUSTED,
+            )
+        except BadCredentials as error:
+            return self._take(Probe(State.MALFORMED, str(error)))
+        async with client:
+            while True:
+                await self._examine(client)
+                await asyncio.sleep(seconds(self._check.period))
+
+    async def _examine(self, client: Client) -> None:
+        async def check() -> None:
+            self._take(await self._probe(client))
+
+        if self._is_healthy:  # Side by side, so that neither can hold up the other's news.
+            await gathered([check(), self._identify(client)])
+        else:
+            await check()
+            await self._identify(client)
+        if self.is_failing:  # Another cluster may be there when it answers again.
+            self._checks_to_sighting = 0
+        elif not self.sighting:
+            self._misses += 1
+            if self._misses >= self._check.failure_threshold:
+                self._see(SeenCluster(client, ""))
+
+    async def _identify(self, client: Client) -> None:
+        self._checks_to_sighting -= 1
+        if (self.sighting and self._checks_to_sighting > 0) or not self._is_healthy:
+            return
+        with suppress(KubeError):
+            await client.authenticate()
+            found = await read_identity(client, seconds(self._check.timeout))
+            if not self.sighting or found not in ("", self.sighting.identity):
+                self._see(SeenCluster(client, found))
+            self._checks_to_sighting = CHECKS_PER_SIGHTING
+
+    def _see(self, sighting: SeenCluster | None) -> None:
+        # A reply can come in just after the member was lost, or its credentials were replaced.
+        self.sighting = sighting if self._is_healthy and not self._changed.is_set() else None
+        self.ruling, self._misses = None, 0
+        self._steer()
+        self._sighted(self)
+
+    async def _probe(self, client: Client) -> Probe:
+        limit = seconds(self._check.timeout)
+        try:
+            await client.authenticate()
+            await client.request("GET", "/readyz", timeout=limit)
+        except BadCredentials as error:
+            return Probe(State.NOT_READY, str(error))
+        except ApiError as error:
+            if error.code == 401:
+                return Probe(State.NOT_READY, "the member refuses our credentials (401)")
+            return Probe(State.NOT_READY, f"/readyz answers with HTTP {error.code}")
+        except KubeError as error:
+            return Probe(State.OFFLINE, str(error))
+        if not self.version or time.monotonic() > self._version_due:
+            with suppress(KubeError):
+                reply = client.decode(await client.request("GET", "/version", timeout=limit))
+                self.version = str(reply.get("gitVersion", ""))[:64]
+                self._version_due = time.monotonic() + _VERSION_SECONDS
+        return Probe(State.READY)
+
+    def _take(self, probe: Probe) -> None:
+        if self._changed.is_set():  # It is about credentials that have been replaced.
+            return
+        was_lost, was_failing = self._is_lost, self.is_failing
+        self.health, self.probed = self.health.after(probe, self._check), True
+        if self._is_lost != was_lost:
+            self._see(None)
+        elif self.is_failing != was_failing:
+            self._sighted(self)
+        self._steer()
+        self._checked()
+
+    def _steer(self) -> None:
+        if not self.lane:
+            return
+        if self.health.shown and self._is_lost:
+            self.lane.connect(None, Trouble(Code.CLUSTER_NOT_READY, self.health.shown.message))
+        elif self.sighting and self.ruling and self.ruling.may_use:
+            self.lane.connect(self.sighting.client)
+        else:
+            self.lane.connect(None, self.lane.trouble)

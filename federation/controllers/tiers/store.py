@@ -1,0 +1,214 @@
+"""What the tier and Space controllers know of the host, indexed so that no event visits all."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from federation.api import kinds, tiers
+from federation.api.federated import federated_of
+from federation.api.kinds import Kind
+from federation.api.meta import Json, Metadata, metadata_of
+from federation.api.tiers import Grant, Pin, Space, Stored, Tier
+from federation.controllers.members.controller import member_of
+from federation.kube.informer import Informer
+from federation.policy.render import digest_of
+from federation.policy.tiers.revisions import pin_of
+from federation.policy.tiers.rollout import Standing
+from federation.policy.tiers.spaces import SpaceBundle, noted, pinned, standing
+from federation.sync.host import Host
+
+K = TypeVar("K", bound=Hashable)
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+class Index(dict[K, set[str]]):
+    """Names by key. It holds no empty set."""
+
+    def move(self, name: str, old: K | None, new: K | None) -> None:
+        if old is not None:
+            self[old].discard(name)
+            if not self[old]:
+                del self[old]
+        if new is not None:
+            self.setdefault(new, set()).add(name)
+
+
+class Watched(Generic[T]):
+    """The objects of one kind in the system namespace. Replies to writes enter it."""
+
+    def __init__(self, host: Host, kind: Kind, reduce: Callable[[Json], T]) -> None:
+        self.items: dict[str, T] = {}
+        self.listeners: list[Callable[[str, T | None, T | None], None]] = []
+        self._client, self._kind, self._namespace = host.client, kind, host.system_namespace
+        self.informer = Informer(host.client, self.path(), reduce, self._changed)
+
+    def _changed(self, key: tuple[str, str], old: T | None, new: T | None) -> None:
+        # For a deletion the informer gives the last state, which indexes may never have seen.
+        name, old = key[1], self.items.pop(key[1], None)
+        if new is not None:
+            self.items[name] = new
+        for listener in self.listeners:
+            listener(name, old, new)
+
+    def path(self, name: str = "") -> str:
+        return self._kind.path(self._namespace, name)
+
+    def get(self, name: str) -> T | None:
+        return self.items.get(name)
+
+    async def create(self, name: str, metadata: Json, spec: object) -> None:
+        obj = self._kind.new(name, self._namespace, spec=spec)
+        obj["metadata"] |= metadata
+        self.informer.learn(await self._client.create(self.path(), obj))
+
+    async def patch(self, seen: Metadata, metadata: Json, **fields: object) -> None:
+        change = {"metadata": {"resourceVersion": seen.resource_version, **metadata}, **fields}
+        self.informer.learn(await self._client.patch(self.path(seen.name), change))
+
+    async def set_status(self, seen: Metadata, status: object) -> None:
+        path = self.path(seen.name)
+        self.informer.learn(await self._client.set_status(path, seen.resource_version, status))
+
+    async def delete(self, seen: Metadata) -> None:
+        guard = {"uid": seen.uid, "resourceVersion": seen.resource_version}
+        await self._client.delete(self.path(seen.name), preconditions=guard)
+
+    async def let_go(self, seen: Metadata) -> None:
+        if tiers.FINALIZER in seen.finalizers:
+            rest = [name for name in seen.finalizers if name != tiers.FINALIZER]
+            await self.patch(seen, {"finalizers": rest})
+
+
+def _reducer(spec: type[S], status: type[T]) -> Callable[[Json], Stored[S, T]]:
+    """The CRDs are derived from these types, so whatever the host stores fits them."""
+    return lambda obj: Stored(
+        metadata_of(obj),
+        msgspec.convert(obj["spec"], spec),
+        msgspec.convert(obj.get("status") or {}, status),
+    )
+
+
+def bundle_digest(spec: Json) -> str:
+    return digest_of([spec.get("templates") or [], spec.get("placement")])
+
+
+def _bundle_of(obj: Json) -> SpaceBundle:
+    found = federated_of(obj)
+    members = (found.spec.get("placement") or {}).get("clusters") or [{"name": ""}]
+    record = noted(found.metadata, tiers.RECORD)
+    return SpaceBundle(
+        found.metadata, record, members[0]["name"], bundle_digest(found.spec), found.status
+    )
+
+
+class TierStore:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.tiers = Watched(host, tiers.TIER, _reducer(tiers.TierSpec, tiers.TierStatus))
+        self.templates = Watched(host, tiers.TEMPLATE, _reducer(tiers.TemplateSpec, dict))
+        self.revisions = Watched(host, tiers.REVISION, _reducer(tiers.RevisionSpec, dict))
+        self.spaces = Watched(host, tiers.SPACE, _reducer(tiers.SpaceSpec, tiers.SpaceStatus))
+        self.bindings = Watched(host, tiers.BINDING, _reducer(tiers.BindingSpec, dict))
+        self.bundles = Watched(host, kinds.BUNDLE, _bundle_of)
+        self.cordons = Watched(host, kinds.CLUSTER, lambda o: member_of(metadata_of(o)).cordoned)
+        self.all: list[Watched[Any]] = [
+            *(self.tiers, self.templates, self.revisions),
+            *(self.spaces, self.bindings, self.bundles, self.cordons),
+        ]
+
+        self.rolls: dict[str, Index[Standing]] = {}
+        self.pins: Counter[Pin] = Counter()
+        """How many stored objects, and writes under way, name each pin."""
+        self.children: Index[str] = Index()
+        self.tier_affected: Callable[[str], None] = lambda tier: None
+        self._standings: dict[str, tuple[str, Standing]] = {}
+        self._bindings: Index[str] = Index()
+        self.spaces.listeners.append(self._space_changed)
+        self.bundles.listeners.append(self._bundle_changed)
+        self.cordons.listeners.append(self._cordon_changed)
+        self.bindings.listeners.append(
+            lambda name, old, new: self._bindings.move(
+                name, old.spec.space if old else None, new.spec.space if new else None
+            )
+        )
+
+    def published(self, name: str) -> Pin | None:
+        tier: Tier | None = self.tiers.get(name)
+        return pin_of(name, tier.status.revisions) if tier and tier.status.revisions else None
+
+    def bundle_of(self, space: str) -> SpaceBundle | None:
+        """Its own bundle, and never someone else's that has the name."""
+        bundle = self.bundles.get(tiers.bundle_name(space))
+        return bundle if bundle and bundle.record else None
+
+    def bound_in(self, space: str) -> Collection[Grant]:
+        found = map(self.bindings.get, self._bindings.get(space, ()))
+        return [
+            Grant(binding.spec.space_role, binding.spec.master_user_record)
+            for binding in found
+            if binding and not binding.metadata.deleting
+        ]
+
+    @contextmanager
+    def holding(self, pin: Pin) -> Iterator[None]:
+        """Keep revisions from collection while a write that names them is under way."""
+        self._repin(None, pin)
+        try:
+            yield
+        finally:
+            self._repin(pin, None)
+
+    async def is_uninstalling(self) -> bool:
+        paths = (kinds.CRD.path(name=kind.name) for kind in tiers.KINDS)
+        crds = await asyncio.gather(*(self.host.fresh.find(p, metadata_only=True) for p in paths))
+        if any(crd is None or "deletionTimestamp" in crd["metadata"] for crd in crds):
+            return True
+        return await self.host.is_uninstalling(kinds.BUNDLE)
+
+    def _space_changed(self, name: str, old: Space | None, new: Space | None) -> None:
+        self.children.move(
+            name, old.spec.parent_space if old else None, new.spec.parent_space if new else None
+        )
+        self._repin(*(pinned(s, None) if s else None for s in (old, new)))
+        self._enrol(name)
+
+    def _bundle_changed(self, name: str, old: SpaceBundle | None, new: SpaceBundle | None) -> None:
+        self._repin(*(b.record.pin if b and b.record else None for b in (old, new)))
+        self._enrol(name.removeprefix(tiers.bundle_name("")))
+
+    def _cordon_changed(self, member: str, old: bool | None, new: bool | None) -> None:
+        if bool(old) != bool(new):
+            for name, bundle in self.bundles.items.items():
+                if bundle.member == member:
+                    self._enrol(name.removeprefix(tiers.bundle_name("")))
+
+    def _repin(self, old: Pin | None, new: Pin | None) -> None:
+        if new:
+            self.pins[new] += 1
+        if old:
+            self.pins[old] -= 1
+            if not self.pins[old]:
+                del self.pins[old]
+                self.tier_affected(old.tier)
+
+    def _enrol(self, name: str) -> None:
+        space, bundle = self.spaces.get(name), self.bundle_of(name)
+        cordoned = bool(bundle and self.cordons.get(bundle.member))
+        new = (space.spec.tier_name, standing(space, bundle, cordoned=cordoned)) if space else None
+        if new == (old := self._standings.get(name)):
+            return
+        if old:
+            del self._standings[name]
+            self.rolls[old[0]].move(name, old[1], None)
+            if not self.rolls[old[0]]:
+                del self.rolls[old[0]]
+            self.tier_affected(old[0])
+        if new:
+            self._standings[name] = new
+            self.rolls.setdefault(new[0], Index()).move(name, None, new[1])
+            self.tier_affected(new[0])

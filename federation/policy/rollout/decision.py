@@ -1,0 +1,291 @@
+"""The next state of a rollout, from its stored state, what members show, and the time.
+
+Plans follow only a state that the host has stored. So a member is admitted on the host before it
+is written to, and no restart or change of leader can admit one too many.
+"""
+
+import math
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from federation.api.meta import clip, epoch, some_of, timestamp
+from federation.api.rollout import MemberProgress, Phase, Revision, RolloutStatus
+from federation.policy.rollout.staging import PlannedStage, Staging
+
+_HISTORY = 10
+_MEMBER_FAILED, _NOT_SELECTED = "MemberFailed", "StageMemberNotSelected"
+
+
+class Readiness(Enum):
+    PENDING = auto()
+    UNREADY = auto()
+    FAILED = auto()
+    READY = auto()
+
+
+class MemberReport(NamedTuple):
+    """What one member shows of the revision that is being rolled out, and of no other."""
+
+    health: Readiness = Readiness.PENDING
+    message: str = ""
+    holds: bool = False
+    """What was last applied to it is what this revision renders."""
+    lapsed: bool = False
+    """It has been unready at some time since the state was stored."""
+
+
+def assigned(state: RolloutStatus | None) -> tuple[dict[str, int], int]:
+    """Each member's revision, and that of a newcomer. With 0, a member is left alone."""
+    if state is None:
+        return {}, 0
+    return {member.name: member.revision for member in state.members}, state.last_good
+
+
+def decide(
+    staging: Staging, stored: RolloutStatus | None, seen: Mapping[str, MemberReport], now: float
+) -> RolloutStatus:
+    state = stored
+    if (
+        state is None
+        or (current := state.numbered(state.revision)) is None
+        or current.digest != staging.digest
+    ):
+        state = _begun(staging, stored, seen, now)
+        seen = {name: MemberReport(holds=sighting.holds) for name, sighting in seen.items()}
+    state = _obeying(state, staging)
+    state = _Round(staging, state, seen, now).play()
+    used = {state.revision, state.last_good, *(member.revision for member in state.members)}
+    history = tuple(
+        replace(revision, result=state.phase) if revision.number == state.revision else revision
+        for revision in state.history
+        if revision.number in used or revision.number > state.revision - _HISTORY
+    )
+    return replace(
+        state, observed_generation=staging.generation, history=history, message=clip(state.message)
+    )
+
+
+def _begun(
+    staging: Staging, before: RolloutStatus | None, seen: Mapping[str, MemberReport], now: float
+) -> RolloutStatus:
+    # Numbers start again, so a request that is still there was meant for another revision 1.
+    leftover = staging.request.id if staging.request else ""
+    before = before or RolloutStatus(phase="Completed", revision=0, handled=leftover)
+    number = before.revision + 1
+    history = [
+        replace(old, result="Superseded") if old.result in ("Progressing", "Paused") else old
+        for old in before.history
+    ]
+    history.append(
+        Revision(
+            number=number,
+            digest=staging.digest,
+            generation=staging.generation,
+            started_at=timestamp(now),
+            result="Progressing",
+        )
+    )
+    active = [sighting for name, sighting in seen.items() if name not in staging.cordoned]
+    # From a rollout that has not ended, members may hold what has never proved itself.
+    at_rest = before.phase in ("Completed", "RolledBack")
+    changes_nothing = at_rest and bool(active) and all(sighting.holds for sighting in active)
+    return RolloutStatus(
+        phase="Completed" if changes_nothing else "Progressing",
+        revision=number,
+        last_good=number if changes_nothing else before.last_good,
+        handled=before.handled,
+        members=tuple(replace(m, ready_since="", unready_since="") for m in before.members),
+        history=tuple(history),
+    )
+
+
+def _obeying(state: RolloutStatus, staging: Staging) -> RolloutStatus:
+    request = staging.request
+    if request is None or request.id == state.handled:
+        return state
+    state = replace(state, handled=request.id)
+    if request.revision != state.revision:
+        return state
+    if request.action == "undo":
+        target = request.to or state.undo_target
+        if target == state.revision or not state.numbered(target):
+            return state
+        message = f"returned to revision {target} by request"
+        return replace(
+            state, phase="RolledBack", last_good=target, reason="Requested", message=message
+        )
+    if request.action == "retry":
+        if state.phase not in ("Halted", "RolledBack"):
+            return state
+        members = tuple(replace(member, unready_since="") for member in state.members)
+        return replace(state, phase="Progressing", promoted=(), members=members)
+    if state.phase in ("Completed", "RolledBack"):
+        return state
+    everything = request.action == "promote-all"
+    stages = [
+        s.name for s in staging.steps if everything or s.name in (request.stage, *state.promoted)
+    ]
+    return replace(state, phase="Progressing", promoted=tuple(stages))
+
+
+class _Round:
+    def __init__(
+        self, staging: Staging, state: RolloutStatus, seen: Mapping[str, MemberReport], now: float
+    ) -> None:
+        self._staging, self._state, self._seen, self._now = staging, state, seen, now
+        # Stored times are whole seconds. Rounding up keeps a soak from being cut short.
+        self._stamp = timestamp(math.ceil(now))
+        known = {member.name: member for member in state.members}
+        newcomer = MemberProgress(name="", stage="", revision=state.last_good)
+        self._members = {
+            name: self._timed(replace(known.get(name, newcomer), name=name, stage=step.name))
+            for step in staging.steps
+            for name in step.members
+        }
+        self._gates = [step for step in staging.steps if step.name not in state.promoted]
+
+    def _timed(self, member: MemberProgress) -> MemberProgress:
+        sighting, idle = self._seen[member.name], replace(member, ready_since="", unready_since="")
+        if member.revision != self._state.revision:
+            return idle
+        if member.name in self._staging.cordoned:  # It must queue for a slot again.
+            return idle if sighting.holds else replace(idle, revision=self._state.last_good)
+        ready_since = "" if sighting.lapsed else member.ready_since
+        if sighting.health is Readiness.READY:
+            return replace(idle, ready_since=ready_since or self._stamp)
+        if sighting.health is Readiness.PENDING and ready_since:
+            return member
+        return (
+            idle
+            if self._staging.frozen
+            else replace(idle, unready_since=member.unready_since or self._stamp)
+        )
+
+    def _active(self, step: PlannedStage) -> list[MemberProgress]:
+        return [self._members[n] for n in step.members if n not in self._staging.cordoned]
+
+    def _is_admitted(self, member: MemberProgress) -> bool:
+        return member.revision == self._state.revision
+
+    def _is(self, member: MemberProgress, health: Readiness) -> bool:
+        return self._is_admitted(member) and self._seen[member.name].health is health
+
+    def _has_failed(self, member: MemberProgress) -> bool:
+        late = (
+            member.unready_since
+            and self._now >= epoch(member.unready_since) + self._staging.timeout
+        )
+        return self._is(member, Readiness.FAILED) or bool(
+            late and self._is(member, Readiness.UNREADY)
+        )
+
+    def _has_soaked(self, member: MemberProgress, step: PlannedStage) -> bool:
+        if not self._is(member, Readiness.READY):
+            return False
+        return not step.soak or self._now >= epoch(member.ready_since) + step.soak
+
+    def play(self) -> RolloutStatus:
+        state, staging = self._state, self._staging
+        if state.phase == "Completed":
+            return self._completed()
+        if state.phase == "RolledBack":
+            return self._settled(state)
+        active = [member for step in staging.steps for member in self._active(step)]
+        recovered = all(self._is(member, Readiness.READY) for member in active)
+        if state.phase == "Halted" and state.reason == _MEMBER_FAILED and not recovered:
+            return self._with("Halted", state.stage, state.message, _MEMBER_FAILED)
+        for step in () if staging.frozen else self._gates:
+            failed = list(filter(self._has_failed, self._active(step)))
+            if len(failed) > step.max_failures:
+                return self._failed(step, failed)
+        for step in self._gates:
+            if step.missing:
+                names = ", ".join(step.missing)
+                message = f"stage {step.name} names {names}, which the placement does not select"
+                return self._with("Halted", step.name, message, _NOT_SELECTED)
+        if not active:
+            return self._with("Progressing", "", "no member is selected and uncordoned")
+        for step in staging.steps:
+            if step.name in state.promoted and not staging.frozen:
+                self._admit(self._active(step))
+            elif waiting := self._advance(step):
+                return waiting
+        return self._completed()
+
+    def _admit(self, members: list[MemberProgress]) -> None:
+        for member in members:
+            if not self._is_admitted(member):
+                self._members[member.name] = replace(
+                    member, revision=self._state.revision, unready_since=self._stamp
+                )
+
+    def _advance(self, step: PlannedStage) -> RolloutStatus | None:
+        """None if the stage has passed."""
+        members = [member for member in self._active(step) if not self._has_failed(member)]
+        if all(self._has_soaked(member, step) for member in members):
+            return None
+        queued = [member for member in members if not self._is_admitted(member)]
+        changing = [m for m in members if self._is_admitted(m) and not self._is(m, Readiness.READY)]
+        held = self._staging.paused or self._staging.frozen
+        admitted = [] if held else queued[: max(step.max_concurrent - len(changing), 0)]
+        self._admit(admitted)
+        if names := [member.name for member in (*changing, *admitted)]:
+            message = f"waiting for {some_of(names)} to become ready"
+        else:
+            message = "paused" if queued else "soaking"
+        soaks = [epoch(m.ready_since) + step.soak for m in members if m.ready_since]
+        timeouts = [
+            epoch(member.unready_since) + self._staging.timeout
+            for member in self._members.values()
+            if member.unready_since
+        ]
+        ends = timeouts if names or queued else [*timeouts, max(soaks)]
+        until = min((end for end in ends if end > self._now), default=0)
+        state = self._with(
+            "Paused" if held else "Progressing", step.name, f"stage {step.name}: {message}"
+        )
+        return replace(state, until=timestamp(math.ceil(until)) if until else "")
+
+    def _failed(self, step: PlannedStage, failed: list[MemberProgress]) -> RolloutStatus:
+        def cause(member: MemberProgress) -> str:
+            late = (
+                ""
+                if self._is(member, Readiness.FAILED)
+                else f"not ready in {self._staging.timeout:g} s: "
+            )
+            return f"{member.name}: {late}{self._seen[member.name].message}"
+
+        message = f"stage {step.name} failed: {'; '.join(map(cause, failed))}"
+        if self._staging.rolls_back and (good := self._state.last_good):
+            message = f"returned to revision {good}; {message}"
+            return self._settled(self._with("RolledBack", step.name, message, _MEMBER_FAILED))
+        return self._with("Halted", step.name, message, _MEMBER_FAILED)
+
+    def _completed(self) -> RolloutStatus:
+        passed = tuple(step.name for step in self._staging.steps)
+        state = self._with("Completed", "", "")
+        return self._settled(replace(state, last_good=state.revision, passed=passed))
+
+    def _settled(self, state: RolloutStatus) -> RolloutStatus:
+        members = (
+            MemberProgress(name=name, stage=member.stage, revision=state.last_good)
+            for name, member in sorted(self._members.items())
+        )
+        return replace(state, members=tuple(members), until="")
+
+    def _with(self, phase: Phase, stage: str, message: str, reason: str = "") -> RolloutStatus:
+        names = [step.name for step in self._staging.steps]
+        moving = phase != "Halted" and stage in names
+        return replace(
+            self._state,
+            phase=phase,
+            stage=stage,
+            message=message,
+            reason=reason,
+            until="",
+            passed=tuple(names[: names.index(stage)]) if moving else self._state.passed,
+            members=tuple(member for _, member in sorted(self._members.items())),
+        )

@@ -1,0 +1,124 @@
+"""A rollout as one plan sees it: the revision, and which member is in which stage."""
+
+import gzip
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+
+from federation.api.meta import Invalid, Json, seconds
+from federation.api.names import ROLLOUT_PAUSED, ROLLOUT_REQUEST
+from federation.api.rollout import LAST_STAGE, Request, Rollout, Stage
+from federation.policy.placement import Member, placed_on
+from federation.policy.render import digest_of
+
+_REVISED_FIELDS = ("template", "templates", "overrides", "substitute", "retainReplicas")
+_SECRET_LIMIT = 2**20
+_LONGEST_SECONDS = 8760 * 3600
+
+
+class PlannedStage(NamedTuple):
+    """One stage, with its members."""
+
+    name: str
+    members: tuple[str, ...]
+    soak: float = 0
+    max_concurrent: int = 1
+    max_failures: int = 0
+    missing: tuple[str, ...] = ()
+    """Members that it names and that the placement does not select."""
+
+
+@dataclass(frozen=True, slots=True)
+class Staging:
+    generation: int
+    digest: str
+    steps: tuple[PlannedStage, ...]
+    timeout: float
+    rolls_back: bool
+    content: Json = field(default_factory=dict, repr=False)
+    cordoned: frozenset[str] = frozenset()
+    paused: bool = False
+    """No further member is admitted."""
+    frozen: bool = False
+    """Nothing is written to members at all, so no timeout runs either."""
+    request: Request | None = None
+
+
+def staging_of(
+    rollout: Rollout,
+    generation: int,
+    spec: Json,
+    annotations: Mapping[str, str],
+    selected: Mapping[str, Member],
+) -> Staging:
+    content = {key: spec[key] for key in _REVISED_FIELDS if spec.get(key)}
+    try:
+        request = msgspec.json.decode(annotations.get(ROLLOUT_REQUEST, ""), type=Request)
+    except (ValueError, RecursionError):
+        request = None
+    try:
+        steps, timeout = _steps(rollout, selected), seconds(rollout.timeout)
+        if not timeout:
+            raise Invalid("timeout must be above zero")
+        if max(timeout, 0, *(step.soak for step in steps)) > _LONGEST_SECONDS:
+            raise Invalid("a soak or timeout can be at most 8760h")
+    except Invalid as error:
+        raise Invalid(f"spec.rollout: {error}") from None
+    return Staging(
+        generation,
+        digest_of(content),
+        steps,
+        timeout,
+        rolls_back=rollout.on_failure == "Rollback",
+        content=content,
+        cordoned=frozenset(name for name, member in selected.items() if member.cordoned),
+        paused=annotations.get(ROLLOUT_PAUSED) == "true",
+        frozen=bool(spec.get("paused")),
+        request=request,
+    )
+
+
+def _steps(rollout: Rollout, selected: Mapping[str, Member]) -> tuple[PlannedStage, ...]:
+    steps: dict[str, PlannedStage] = {}
+    left = dict(selected)
+    for stage in rollout.stages:
+        if stage.name in steps:
+            raise Invalid(f"two stages are named {stage.name}")
+        members = tuple(sorted(placed_on(stage, left)))
+        left = {name: member for name, member in left.items() if name not in members}
+        missing = tuple(named.name for named in stage.clusters or () if named.name not in selected)
+        limit = _limit(stage, len(members))
+        steps[stage.name] = PlannedStage(
+            stage.name, members, seconds(stage.soak), limit, stage.max_failures, missing
+        )
+    rest = [PlannedStage(LAST_STAGE, tuple(sorted(left)), max_concurrent=len(left))] if left else []
+    return (*steps.values(), *rest)
+
+
+def _limit(stage: Stage, members: int) -> int:
+    if isinstance(stage.max_concurrent, int):
+        return stage.max_concurrent
+    return max(1, members * int(stage.max_concurrent[:-1]) // 100)
+
+
+def packed(content: Json) -> bytes:
+    return gzip.compress(msgspec.json.encode(content), mtime=0)
+
+
+def unpacked(data: bytes) -> Json | None:
+    try:
+        return msgspec.json.decode(gzip.decompress(data), type=Json)
+    except Exception:  # gzip and zlib share no error class. A damaged revision is a missing one.
+        return None
+
+
+def excess_of(content: Json) -> str:
+    """Why a revision does not fit in a Secret, if it does not."""
+    if len(msgspec.json.encode(content)) < _SECRET_LIMIT // 2:
+        return ""
+    size = len(packed(content))
+    if size <= _SECRET_LIMIT:
+        return ""
+    return f"the revision takes {size // 1024} KiB compressed, and a Secret holds 1024 KiB"

@@ -1,0 +1,1 @@
+"""What one lane does on its member: watch, apply and prune."""

@@ -1,0 +1,207 @@
+"""Make one member hold one copy."""
+
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from federation.api import kinds
+from federation.api.meta import seconds
+from federation.api.names import OPTIONAL
+from federation.api.reasons import Code
+from federation.kube.errors import ApiError, Conflict, KubeError, NotSent
+from federation.policy import readiness
+from federation.policy.observed import Live
+from federation.policy.orders import Order, Trouble
+from federation.policy.render import Copy
+from federation.policy.steps import Step, Written, next_step, repair_of
+from federation.sync.host_object import Owner
+from federation.sync.member.attempt import CONFLICT_LIMIT, Attempt
+from federation.sync.member.copies import KindAbsent
+from federation.sync.member.sharing import Sharing
+from federation.sync.member.writer import refusal_of
+
+if TYPE_CHECKING:
+    from federation.sync.member.lane import Lane
+
+_FIGHT_REPAIRS, _FIGHT_SECONDS = 10, 15
+_CONTESTED = Trouble(Code.CONTESTED, "something on the member keeps changing the copy back")
+_UNHEARD = Trouble(Code.CACHED_RETRIEVAL_FAILED, "it is gone, and the watch has not said why")
+_DONE = {Step.CREATE: "created", Step.ADOPT: "adopted", Step.UPDATE: "updated"}
+_SKIPPED = Live("", "", "skipped")
+_FINISHED = {
+    True: Live("", "", "finished"),
+    False: Live("", "", "finished", readiness.failed("the Job failed, and its TTL removed it")),
+}
+
+
+class Put(Attempt):
+    def __init__(self, lane: "Lane", owner: Owner, order: Order, copy: Copy) -> None:
+        super().__init__(lane, owner, order, copy.ref)
+        self.copy = copy
+
+    @property
+    def is_applied(self) -> bool:
+        """Whether this content was applied before, so that a write now is a repair."""
+        written = self.memory.written.get(self.ref)
+        return written is not None and written.digest == self.copy.digest
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether only the cache, which may lag behind the edit, says that no write is due."""
+        written, live = self.memory.written.get(self.ref), self.copies.cached(self.ref)
+        if not (written and live) or self.order.lag or live.expiring:
+            return False
+        return written.generation != self.order.generation and written.matches(self.copy, live)
+
+    async def confirm(self) -> Live | None:
+        live, written = await self.copies.read(self.ref), self.memory.written[self.ref]
+        if written.matches(self.copy, live):
+            self.memory.written[self.ref] = written._replace(
+                generation=self.order.generation, copy=self.copy
+            )
+        return live
+
+    def own_copy(self) -> Live | None:
+        """The cached copy, if it is this owner's or shared with it."""
+        live = self.copies.cached(self.ref)
+        rival = self.rival_of(live)
+        return None if rival and not Sharing(self, self.copy).equal_copy(rival) else live
+
+    def stand_in(self) -> Live | None:
+        """For a copy that is rightly absent: an optional kind, or a Job that its TTL removed."""
+        copy, memory = self.copy, self.memory
+        if isinstance(self.copies.informer.error, KindAbsent) and copy.annotated(OPTIONAL):
+            return _SKIPPED
+        live = self.copies.cached(self.ref)
+        last = live or self.copies.ended.get(self.ref)
+        if last and last.expiring and self.is_applied:
+            memory.finished[copy.digest] = last.verdict.ready
+        if copy.digest in memory.finished and (live is None or live.deleting):
+            return _FINISHED[memory.finished[copy.digest]]
+        return None
+
+    async def run(self) -> Live | Trouble:
+        stand_in = self.stand_in()
+        self.copies.ended.pop(self.ref, None)
+        if early := stand_in or self.blindness():
+            return early
+        live = self.copies.cached(self.ref)
+        circumstances = (self.order.generation, self.copy.digest, live and live.fingerprint)
+        if trouble := self.standing_setback(circumstances):
+            return trouble
+        try:
+            state = await self._converge(live)
+        except KubeError as error:
+            return self.fail(circumstances, error, self.copy.body)
+        if isinstance(state, Live):
+            self.memory.setbacks.pop(self.ref, None)
+        elif state.code in (Code.ALREADY_EXISTS, Code.MANAGED_LABEL_FALSE):
+            # Events for what is in the way go to its own owner, or there are none.
+            self.lane.wake_on_change(self.copies.actual(self.ref), self.owner.ref)
+            self.set_back(circumstances, state)
+        elif state.code == Code.WAITING_FOR_OWNER:
+            self.set_back(None, state)  # Looking again costs no request, so nothing stands.
+        return state
+
+    async def _converge(self, live: Live | None) -> Live | Trouble:
+        ref, memory = self.ref, self.memory
+        if self.is_unconfirmed:
+            live = await self.confirm()
+            if live is None and ref.kind == kinds.JOB.group_kind:
+                return _UNHEARD  # If its TTL removed it, a create would run it again.
+        for _ in range(CONFLICT_LIMIT):
+            if shared := self._shared_state(live):
+                if isinstance(shared, Trouble) or not self.is_unconfirmed:
+                    return shared
+                live = await self.confirm()
+                continue
+            step = next_step(
+                self.copy,
+                live,
+                memory.written.get(ref),
+                hold=self.order.hold,
+                adopt=self.lane.host.settings.adopt_resources
+                or await self.is_hosts_namespace(live),
+                rival=self.rival_of(live),
+            )
+            if isinstance(step, Trouble):
+                return step
+            if step is Step.NONE and live:
+                return live
+            if (is_repair := self.is_applied) and self._is_fight():
+                return _CONTESTED
+            self.clear_to_write(creating=True)
+            self.doing = Code.UPDATE_FAILED if live else Code.CREATION_FAILED
+            try:
+                before, live = live, await self._apply(live)
+            except Conflict:
+                self.doing = Code.RETRIEVAL_FAILED
+                live = await self.copies.read(ref)
+                continue
+            if live and self.is_applied and (before is None or before.version != live.version):
+                self.log("repaired" if is_repair else _DONE[step])
+                if is_repair:
+                    memory.repairs[ref] = (*memory.repairs.get(ref, ()), time.monotonic())
+                    self._tell_of_repair(before, live)
+        raise KubeError("the copy changed under every attempt to write it")
+
+    def _shared_state(self, live: Live | None) -> Live | Trouble | None:
+        """What the copy means for this owner while another writes it."""
+        if live is None:
+            has_writer = self.ref in self.memory.writers
+            return Sharing(self, self.copy).awaits_create() if has_writer else None
+        if rival := self.rival_of(live):
+            return Sharing(self, self.copy).state(live, rival)
+        self.memory.writers.pop(self.ref, None)
+        return None
+
+    async def _apply(self, live: Live | None) -> Live | None:
+        memory, doubted = self.memory, self.memory.doubt_until
+        memory.gone.discard(self.ref)
+        if live is None:  # Set first, since this task can be cancelled in mid-request.
+            timeout = seconds(self.lane.host.settings.request_timeout)
+            memory.doubt_until = time.monotonic() + 2 * timeout
+        check = partial(self.clear_to_write, creating=True)
+        try:
+            applied = await self.copies.apply(self.copy, live, memory.written.get(self.ref), check)
+        except (ApiError, NotSent) as error:
+            if isinstance(error, NotSent) or error.code < 500 or refusal_of(error).final:
+                memory.doubt_until = doubted
+            if not (
+                live
+                and isinstance(error, ApiError)
+                and await self.copies.recreates(self.copy, live, error)
+            ):
+                raise
+            self.clear_to_write()
+            await self.copies.delete(self.ref, live)
+            self.log("deleted, to be created again")
+            return await self.copies.read(self.ref)
+        memory.doubt_until = doubted
+        if live is None:
+            memory.inherited.discard(self.ref)
+        memory.written[self.ref] = Written(
+            self.copy.digest,
+            applied.fingerprint,
+            self.order.generation,
+            self.copy.retain_replicas,
+            applied.ownership.ours,
+            self.copy,
+        )
+        return applied
+
+    def _tell_of_repair(self, before: Live | None, after: Live) -> None:
+        if words := repair_of(before, after):
+            message = f"{self.member}: {self.copies.actual(self.ref)}: {words}"
+            self.lane.host.warn(
+                self.owner.source.kind, self.owner.obj.metadata, "Repaired", message
+            )
+
+    def _is_fight(self) -> bool:
+        since = time.monotonic() - _FIGHT_SECONDS
+        recent = tuple(at for at in self.memory.repairs.pop(self.ref, ()) if at > since)
+        if recent:
+            self.memory.repairs[self.ref] = recent
+        if len(recent) >= _FIGHT_REPAIRS:
+            self.again_in(recent[-1] - since)
+        return len(recent) >= _FIGHT_REPAIRS

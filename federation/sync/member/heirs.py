@@ -1,0 +1,64 @@
+"""Asks a member, by reads and dry runs, whether an heir could apply a copy right now."""
+
+from collections.abc import Sequence
+
+from federation.api.kinds import Kind, define
+from federation.api.meta import Json
+from federation.api.names import OPTIONAL
+from federation.kube import discovery
+from federation.kube.client import Client
+from federation.policy.changes import changed_fields
+from federation.policy.observed import Live, Target, observe
+from federation.policy.removals import Claim
+from federation.policy.render import Copy
+from federation.policy.steps import apply_body
+from federation.sync.member.copies import distrusting
+from federation.sync.member.writer import Writer
+
+
+class HeirCheck:
+    """It remembers its answers, so it is made for one short piece of work."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._resources: dict[str, Sequence[discovery.Served]] = {}
+        self._in_place: dict[Copy, bool] = {}
+
+    async def can_apply(self, live: Live, claim: Claim) -> bool:
+        if claim.copy is None:
+            return False
+        with distrusting():
+            for copy in claim.after:
+                if copy not in self._in_place:
+                    self._in_place[copy] = await self._is_in_place(copy)
+                if not self._in_place[copy]:
+                    return False
+            served = await self._served(claim.copy)
+            return served is not None and bool(await self._dry_run(served, claim.copy, live))
+
+    async def _is_in_place(self, copy: Copy) -> bool:
+        """Whether a copy of a lower wave is ready, and the heir would change only its metadata."""
+        if (served := await self._served(copy)) is None:
+            return copy.annotated(OPTIONAL)
+        kind = _kind_of(served)
+        if (found := await self._client.find(kind.path(*copy.ref[1:]))) is None:
+            return False
+        live = observe(found, Target(kind), has_status=served.has_status)
+        after = await self._dry_run(served, copy, live) if live.verdict.ready else None
+        changes = changed_fields(found, after) if after else None
+        return changes is not None and all(path.startswith("metadata.") for path in changes)
+
+    async def _dry_run(self, served: discovery.Served, copy: Copy, live: Live) -> Json | None:
+        body = apply_body(copy, live)
+        writer = Writer(self._client, _kind_of(served), copy, body, (), dry_run=True)
+        return await writer.try_update(live)
+
+    async def _served(self, copy: Copy) -> discovery.Served | None:
+        if (version := copy.body["apiVersion"]) not in self._resources:
+            listed = await discovery.resources(self._client, version)
+            self._resources[version] = list(listed.values())
+        return next((s for s in self._resources[version] if s.kind == copy.body["kind"]), None)
+
+
+def _kind_of(served: discovery.Served) -> Kind:
+    return define(served.api_version, served.kind, served.plural, namespaced=served.namespaced)

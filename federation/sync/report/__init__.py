@@ -1,0 +1,1 @@
+"""What is written to the host: finalizers, holders, statuses and Events."""

@@ -1,0 +1,81 @@
+"""The logs, metrics and Events that follow a status write."""
+
+import time
+
+import structlog
+
+from federation.api.federated import FederatedStatus
+from federation.api.meta import find_condition
+from federation.api.reasons import NOT_FAILURES, Code
+from federation.api.rollout import RolloutStatus
+from federation.policy.orders import Plan
+from federation.sync.host import Host
+from federation.sync.host_object import Owner
+
+_KUBEFED_EVENTS = {
+    "Creation": "CreateInClusterFailed",
+    "Update": "UpdateInClusterFailed",
+    "Deletion": "DeleteInClusterFailed",
+}
+# Each of these has one Event of its own, and not one for every object or member.
+_TOLD_ELSEWHERE = (Code.CLUSTER_NOT_READY, Code.REMOVAL_HELD, Code.ROLLOUT_HALTED, Code.ROLLED_BACK)
+
+log = structlog.get_logger()
+
+
+def announce(
+    host: Host, owner: Owner, plan: Plan, before: FederatedStatus, after: FederatedStatus
+) -> None:
+    kind, about = owner.source.kind, owner.obj.metadata
+    fields = owner.log_fields | {"generation": plan.generation}
+    if after.rollout and (step := _rollout_step(before.rollout, after.rollout)):
+        reason, message = step
+        log.info(reason, **fields, message=message)
+        stopped = after.rollout.phase in ("Halted", "RolledBack")
+        (host.warn if stopped else host.note)(kind, about, reason, message)
+    if after.observed_generation != plan.generation:
+        return
+    if plan.generation == about.generation:
+        _time_milestones(host, owner, after)
+    ready = find_condition(after.conditions, "Ready")
+    is_new = before.observed_generation != after.observed_generation
+    if ready and (is_new or ready != find_condition(before.conditions, "Ready")):
+        words = {"message": ready.message} if ready.message else {}
+        log.info("reported", **fields, ready=ready.status, reason=ready.reason, **words)
+    for reason, message in _warnings(plan, before, after, is_new):
+        host.warn(kind, about, reason, message)
+
+
+def _time_milestones(host: Host, owner: Owner, status: FederatedStatus) -> None:
+    histograms = {"Propagation": host.metrics.to_applied, "Ready": host.metrics.to_ready}
+    for found in status.conditions:
+        if found.type in owner.milestones and found.status == "True":
+            owner.milestones.remove(found.type)
+            waited = time.monotonic() - owner.edited_at
+            histograms[found.type].labels(owner.source.kind.kind).observe(waited)
+
+
+def _warnings(
+    plan: Plan, before: FederatedStatus, after: FederatedStatus, is_new: bool
+) -> list[tuple[str, str]]:
+    warnings = list(plan.warnings) if is_new else []
+    if plan.problem:
+        is_news = is_new or before.conditions != after.conditions
+        return warnings + [(plan.problem.code.value, plan.problem.message)] * is_news
+    told = set() if is_new else {(e.name, e.status, e.stalled) for e in before.clusters}
+    for entry in after.clusters:
+        if entry.status in _TOLD_ELSEWHERE or (entry.name, entry.status, entry.stalled) in told:
+            continue
+        if entry.stalled or entry.status not in NOT_FAILURES:
+            action = entry.status.removesuffix("Failed").removesuffix("TimedOut")
+            reason = _KUBEFED_EVENTS.get(action, entry.status or "CopyFailed")
+            warnings.append((reason, f"{entry.name}: {entry.message}"))
+    return warnings
+
+
+def _rollout_step(before: RolloutStatus | None, after: RolloutStatus) -> tuple[str, str] | None:
+    place = (after.revision, after.phase, after.stage)
+    if before and (before.revision, before.phase, before.stage) == place:
+        return None
+    reason = "RolledBack" if after.phase == "RolledBack" else f"Rollout{after.phase}"
+    return reason, f"revision {after.revision}: {after.message or 'every stage has passed'}"
