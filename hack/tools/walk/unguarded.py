@@ -13,7 +13,7 @@ GUARDS = {
         (steps, "as_applied", lambda kind, body: body),
         (writer, "leftovers", lambda *_: []),
     ],
-    "adoption-record": [(managed_fields.Owners, "_recorded", lambda self: {})],
+    "adoption-record": [(managed_fields.FieldManagers, "_recorded", lambda self: {})],
 }
 
 if __name__ == "__main__":
