@@ -9,12 +9,10 @@ from federation.controllers.tiers.controller import Tiers
 from federation.controllers.types import Types
 from federation.kube.tasks import loops
 from federation.sync.engine import Engine
-from federation.sync.host import Host
 
 
-async def run_controllers(host: Host, files: MemberFiles) -> NoReturn:
-    engine = Engine(host)
-    members = Members(engine, files)
+async def run_controllers(engine: Engine, files: MemberFiles) -> NoReturn:
+    host, members = engine.host, Members(engine, files)
     async with loops(host.events.run(), engine.run(), members.run()) as running:
         if host.settings.schedule_replicas:
             running.start(Scheduler, Scheduler(engine).run())

@@ -18,6 +18,7 @@ from federation.kube.kubeconfig import Access
 from federation.kube.lease import Election, Timings
 from federation.kube.shards import Shards, Share, Work, announcement
 from federation.kube.tasks import forever, loops
+from federation.sync.engine import Engine
 from federation.sync.host import Host
 
 log = structlog.get_logger()
@@ -65,7 +66,7 @@ async def run_replica(host: Host, files: MemberFiles, leadership: Leadership | N
         log.info("working")
         try:
             async with loops(provide_default_types(sharer)):
-                await run_controllers(sharer, files)
+                await run_controllers(Engine(sharer), files)
         finally:
             host.metrics.stand_by()
 

@@ -94,6 +94,11 @@ class WorkQueue(Generic[K]):
         return len(self._urgent) + len(self._bulk)
 
     @property
+    def is_idle(self) -> bool:
+        """Whether no key waits or is in flight. Keys that wait for a timer do not count."""
+        return not self and not self._active
+
+    @property
     def _limit(self) -> int:
         busy = len(self._peers)
         return self._full if busy <= CROWD else -(-self._full * CROWD // busy)

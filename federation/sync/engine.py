@@ -71,6 +71,12 @@ class Engine:
     def is_planned(self) -> bool:
         return not self._planner and self.is_listed()
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether all that the engine has heard of is dealt with, timers aside."""
+        queues = [self.reporter.queue, *(lane.queue for lane in self.lanes.values())]
+        return self.is_planned and all(queue.is_idle for queue in queues)
+
     async def follow_placement(self, informer: Informer[Any]) -> None:
         """Run an informer that decides which members an object selects."""
         informer.prompt = True

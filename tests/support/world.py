@@ -31,6 +31,7 @@ from federation.kube.errors import NotFound
 from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.objects import remove_finalizers
 from federation.kube.shards import Share
+from federation.sync.engine import Engine
 from federation.sync.host import Host
 from hack.tools.proxy import Proxy
 from tests.support import objects, rights
@@ -285,7 +286,8 @@ class World:
         access = Access(Server(server=self.host.proxy.url), User(token=self.controller_token))
         async with Client(access, manager="federation") as client:
             self.shared = Host(client, SYSTEM, settings, share=share)
-            await run_controllers(self.shared, files or MemberFiles())
+            self.engine = Engine(self.shared)
+            await run_controllers(self.engine, files or MemberFiles())
 
     async def start(self, files=None, **settings):
         self.controller = asyncio.create_task(self.controllers(files, **settings))
