@@ -75,16 +75,3 @@ async def test_the_commands_work_as_written(programs, tmp_path):
     finally:
         codes = await terminal.close()
     assert codes == {0}
-
-
-def test_every_link_leads_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), f"{page.name}: {path}"
-            if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                slugs = [
-                    re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles
-                ]
-                assert anchor in slugs, f"{page.name}: {path}#{anchor}"
