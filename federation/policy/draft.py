@@ -46,7 +46,9 @@ class Draft:
             nearness = {
                 extra: _steps_in_common(names, extra)
                 for extra in self._extras
+                # A policy's refusal names no field, which must not cost others their labels.
                 if extra[:2] not in _NEVER_DROPPED
+                and (extra[0] != "f:metadata" or names[0] == "metadata")
             }
             nearest = max(nearness.values(), default=0)
             found += (extra for extra in nearness if nearness[extra] == nearest)

@@ -1,7 +1,8 @@
 """Sets of fields, in the form that `managedFields` has them.
 
 A set is a tree. `f:NAME` is a field, `k:{…}` the item of a list that has those keys, `v:…` the
-item with that value, and `.` the parent itself.
+item with that value, and `.` the parent itself. Where a reply was cut at the depth limit, None
+stands for a leaf.
 """
 
 import json
@@ -17,10 +18,10 @@ _ITSELF: Json = {".": {}}
 _KEY_DEFAULTS = {"protocol": "TCP"}
 
 
-def union(sets: Iterable[Json]) -> Json:
+def union(sets: Iterable[Json | None]) -> Json:
     whole: Json = {}
     for fields in sets:
-        for key, inner in fields.items():
+        for key, inner in (fields or {}).items():
             known = whole.get(key, inner)
             whole[key] = inner if known == inner else union(s or _ITSELF for s in (known, inner))
     return whole
@@ -31,17 +32,17 @@ def without(fields: Json, taken: Json) -> Json:
     for key, inner in fields.items():
         if key not in taken:
             left[key] = inner
-        elif has_parts(rest := without(inner, taken[key] or _ITSELF)):
+        elif has_parts(rest := without(inner or {}, taken[key] or _ITSELF)):
             left[key] = rest
     return left
 
 
-def has_parts(fields: Json) -> bool:
-    return any(key != "." for key in fields)
+def has_parts(fields: Json | None) -> bool:
+    return any(key != "." for key in fields or ())
 
 
 def has(fields: Json, path: Path) -> bool:
-    return not path or (path[0] in fields and has(fields[path[0]], path[1:]))
+    return not path or (path[0] in fields and has(fields[path[0]] or {}, path[1:]))
 
 
 def set_of(paths: Iterable[Path]) -> Json:
@@ -133,7 +134,7 @@ def cut(value: Any, unwanted: Json, fields: Json) -> Any:
     for key, part in parts_of(value, fields | unwanted):
         if key not in unwanted:
             kept.append((key, part))
-        elif unwanted[key] and (rest := cut(part, unwanted[key], fields.get(key, {}))):
+        elif unwanted[key] and (rest := cut(part, unwanted[key], fields.get(key) or {})):
             kept.append((key, rest))
     return assembled(value, kept)
 

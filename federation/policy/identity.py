@@ -62,6 +62,8 @@ class Ruling(NamedTuple):
     identity: str
     duplicate_of: str = ""
     may_use: bool = False
+    possible_twins: frozenset[str] = frozenset()
+    """Other names with its identity that are not proven to be other clusters."""
 
 
 def rulings(claims: Iterable[JoinedName]) -> dict[str, Ruling | None]:
@@ -115,7 +117,9 @@ def _rule(
         return Ruling(claim.seen, winner.name)
     # Replicas could judge a contest differently, so each waits until one of them has stored it.
     is_contested = bool(others) or may_be_second or bool(stored.duplicate_of)
-    return Ruling(claim.seen, may_use=claim.is_incumbent or not is_contested)
+    unproven = frozenset(twin.name for twin in others if not (claim.marks and twin.marks))
+    may_use = claim.is_incumbent or not is_contested
+    return Ruling(claim.seen, may_use=may_use, possible_twins=unproven)
 
 
 def _awaits_comparison(

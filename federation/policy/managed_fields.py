@@ -117,18 +117,26 @@ class FieldManagers:
         return [path for path in fields.paths_in(added) if _may_be_drift(path)]
 
     def tidied(
-        self, *, written: Json | None = None, adopting: bool = False, dropped: Sequence[Path] = ()
+        self,
+        *,
+        written: Json | None = None,
+        reclaimed: Json | None = None,
+        adopting: bool = False,
+        dropped: Sequence[Path] = (),
     ) -> list[Json]:
         """The entries, with our fields in one entry that shares none, and the adoption on record.
 
         `written` is a template that a patch or a create has just put in place: its fields are
-        ours, and no others. Nobody owns the `dropped` any more.
+        ours, and no others. The fields of a `reclaimed` template are ours beside those that
+        already are, since a later apply may have landed unseen. Nobody owns the `dropped` any more.
         """
         if not (self._own or self._others):
             return self.entries
-        ours = self.ours
+        ours, everyones = self.ours, _fields([*self._own, *self._others])
         if written:
-            ours = fields.named_by(written, _fields([*self._own, *self._others]))
+            ours = fields.named_by(written, everyones)
+        if reclaimed:
+            ours = fields.union([ours, fields.named_by(reclaimed, everyones)])
         own = max(self._own or self._others, key=lambda entry: entry.get("time") or "")
         own = {key: value for key, value in own.items() if key != "subresource"}
         own |= {"manager": FIELD_MANAGER, "operation": "Apply"}

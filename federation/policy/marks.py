@@ -14,7 +14,7 @@ from federation.api.names import FIELD_MANAGER, MANAGED_LABEL, OWNER
 _BUNDLE = re.compile(r"([-a-z0-9]{1,63})/([a-z0-9][-.a-z0-9]{0,252})")
 _KUBEFED = "controller-manager"
 # These write what a person told them to.
-_TOOL = re.compile("kubectl|helm|kustomize-controller|argocd-controller|velero")
+_TOOL = re.compile(r"(kubectl|velero).*|helm(3|\.exe)?|(helm|kustomize|argocd)-controller")
 _CONTROLLER = re.compile("controller|operator|manager|^k3s$")
 
 
@@ -39,7 +39,7 @@ def marks_of(metadata: Json) -> Marks:
         return Marks(bundle=bundle)
     if writers and all(map(_is_controller, writers)):
         return Marks()  # It was derived, and a federated object has adopted it since.
-    by_person = all(_TOOL.match(entry.get("manager", "")) for entry in writers)
+    by_person = all(_TOOL.fullmatch(entry.get("manager", "")) for entry in writers)
     return Marks(bundle=bundle, vouched=by_person and bundle.namespace == metadata.get("namespace"))
 
 
@@ -75,7 +75,9 @@ def _writers(metadata: Json, section: str, key: str) -> list[Json]:
 
 def _is_controller(entry: Json) -> bool:
     manager = entry.get("manager", "")
-    if manager == FIELD_MANAGER or _TOOL.match(manager):
+    if manager == FIELD_MANAGER or manager.startswith("kubectl"):
         return False
-    named_so = manager != _KUBEFED and _CONTROLLER.search(manager.lower())
-    return bool(named_so) or "f:ownerReferences" in _metadata_fields(entry)
+    if "f:ownerReferences" in _metadata_fields(entry):
+        return True
+    is_known = manager == _KUBEFED or _TOOL.fullmatch(manager)
+    return not is_known and bool(_CONTROLLER.search(manager.lower()))

@@ -26,6 +26,7 @@ _OLD_VERSION = re.compile(
     "|: expected .{1,40}, got "
 )
 _ADMISSION = re.compile("admission webhook|ValidatingAdmissionPolicy")
+_CROWDED_OUT = re.compile("exceeded quota|already allocated")
 _HOLDS_DATA = re.compile(r"PersistentVolume(Claim)?|Namespace|CustomResourceDefinition\..*")
 _SECRET_FIELD = re.compile(
     r"(?:type|immutable|data|metadata(?:\.(?:name|namespace|labels|annotations|finalizers"
@@ -52,6 +53,11 @@ class Refusal(NamedTuple):
         if self.status == 400:
             return "admission webhook" not in self.message
         return self.status in (413, 422) and "already allocated" not in self.message
+
+    @property
+    def is_outage(self) -> bool:
+        """Whether the server, or a webhook behind it, failed to judge the request at all."""
+        return self.status == 429 or (self.status >= 500 and not self.final)
 
     @property
     def faults_template(self) -> bool:
@@ -116,7 +122,8 @@ def needs_new_object(ref: Ref, update: Refusal, create: Refusal | None) -> bool:
     The old copy can be in the way of that dry run, as in a quota. Then the words must be known.
     """
     if create:
-        return update.only_immutable and not create.faults_template
+        is_in_the_way = bool(_CROWDED_OUT.search(create.message)) and not create.faults_template
+        return update.only_immutable and is_in_the_way
     if update.only_immutable:
         return True
     if _ADMISSION.search(update.message):  # A policy may refuse an update for any reason.

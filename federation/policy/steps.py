@@ -1,5 +1,6 @@
 """The next step for one copy on one member."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ class Written(NamedTuple):
     owned: str = ""
     """The digest of the set of fields that it left us, unless it was an earlier run's."""
     copy: Copy | None = None
+    stuck_drift: Sequence[str] = ()
+    """The drift that it tried to remove, and the server kept."""
 
     def overwritten(self, copy: Copy, live: Live) -> Json | None:
         """The earlier template, if an edit finds that others may have taken some of its fields."""
@@ -41,14 +44,22 @@ class Written(NamedTuple):
             return False
         if self.owned not in ("", live.ownership.ours):
             return False
-        if copy.removes_drift and (drift_of(copy, live) or not live.ownership.on_record):
-            return False
+        if copy.removes_drift:
+            is_removable = set(drift_of(copy, live)).difference(self.stuck_drift)
+            if is_removable or not live.ownership.on_record:
+                return False
         return copy.retain_replicas or not self.retained or not _has_other_replicas(copy, live)
 
 
 def drift_of(copy: Copy, live: Live) -> list[str]:
     scaling = "spec.replicas" if copy.retain_replicas else ""
     return [path for path in live.ownership.drift if path != scaling]
+
+
+def stuck_drift(copy: Copy, before: Live | None, after: Live) -> list[str]:
+    """The drift that a write which was to remove it has left."""
+    tried = drift_of(copy, before) if before and before.managed and copy.removes_drift else ()
+    return [path for path in drift_of(copy, after) if path in tried]
 
 
 def repair_of(before: Live | None, after: Live) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from federation.api.meta import Json
 
-_QUANTITY = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?\s*")
+_QUANTITY = re.compile(r"\s*+[-+]?(\d++(\.\d*+)?|\.\d++)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d++)?\s*")
 _BASE64 = re.compile(r"([A-Za-z0-9+/]{4})*+([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _QUANTITY_MAPS = frozenset(
     """capacity default defaultRequest hard limits max maxLimitRequestRatio min overhead podFixed

@@ -7,7 +7,8 @@ import pytest
 from federation.api.kinds import Ref
 from federation.policy.changes import changed_fields
 from federation.policy.defaults import as_applied
-from federation.policy.fields import parts_of
+from federation.policy.draft import Draft
+from federation.policy.fields import parts_of, spelled
 from federation.policy.managed_fields import FieldManagers
 from federation.policy.refusals import Refusal, needs_new_object
 from federation.policy.unreadable import unreadable
@@ -31,6 +32,12 @@ WEBHOOK = 'admission webhook "a" denied the request: '
         ("Thing", IMMUTABLE, QUOTA, True),
         ("Thing", IMMUTABLE, invalid("spec.size", "must be positive"), False),
         ("Thing", IMMUTABLE, Refusal(403, "Forbidden", f"{WEBHOOK}no new ones"), False),
+        ("Thing", IMMUTABLE, invalid("spec.clusterIP", "provided IP is already allocated"), True),
+        ("Thing", IMMUTABLE, Refusal(403, "Forbidden", "User cannot create resource"), False),
+        ("Thing", IMMUTABLE, Refusal(403, "Forbidden", 'violates PodSecurity "baseline"'), False),
+        ("Thing", IMMUTABLE, Refusal(500, "InternalError", "failed calling webhook"), False),
+        ("Thing", IMMUTABLE, Refusal(429, "TooManyRequests", ""), False),
+        ("Thing", IMMUTABLE, Refusal(404, "HTTP 404", ""), False),
         ("Thing", OWN_WORDS, None, True),
         ("Thing", OWN_WORDS, QUOTA, False),
         ("PersistentVolumeClaim", OWN_WORDS, None, False),
@@ -96,6 +103,51 @@ def entry(manager, second, *keys, operation="Update"):
 def test_without_a_record_only_what_is_newer_than_our_write_is_drift(others, drift):
     owners = FieldManagers([entry("federation", 5, "ours", operation="Apply"), *others])
     assert owners.summary(()).drift == FieldManagers(owners.tidied()).summary(()).drift == drift
+
+
+def test_reclaiming_an_earlier_template_disowns_nothing():
+    managers = FieldManagers(
+        [entry("federation", 5, "later", operation="Apply"), entry("kubectl-edit", 6, "a", "b")]
+    )
+    tidied = FieldManagers(managers.tidied(reclaimed={"data": {"a": "1"}}))
+    assert tidied.ours["f:data"].keys() - {"."} == {"f:later", "f:a"}
+    assert tidied.theirs["f:data"].keys() - {"."} == {"f:b"}
+
+
+@pytest.mark.parametrize("ours", [None, {}, {"f:a": None}, {"f:a": {"f:b": {}}}])
+@pytest.mark.parametrize("theirs", [None, {"f:a": None}, {"f:a": {"f:c": None}}])
+def test_field_sets_that_were_cut_at_the_depth_limit_read_as_ending_there(ours, theirs):
+    def summary(one, other):
+        sets = {"federation": one, "kubectl-edit": other}
+        return FieldManagers(
+            [entry(name, len(name) % 10 + 1) | {"fieldsV1": {"f:spec": s}} for name, s in sets.items()]
+        ).summary(())
+
+    def whole(cut):
+        return {key: whole(inner) for key, inner in (cut or {}).items()}
+
+    assert summary(ours, theirs).drift == summary(whole(ours), whole(theirs)).drift
+
+
+@pytest.mark.parametrize(
+    ("cause", "suspects"),
+    [
+        ("", ["spec.extra"]),
+        ("spec.size", ["spec.extra"]),
+        ("metadata.labels", ["metadata.labels.theirs"]),
+    ],
+)
+def test_others_labels_are_suspected_of_a_clash_only_if_the_server_names_them(cause, suspects):
+    body = {"metadata": {"labels": {"ours": "1"}}, "spec": {"size": 1}}
+    found = {"metadata": {"labels": {"ours": "1", "theirs": "1"}}, "spec": {"extra": 1}}
+    draft = Draft(body, found, FieldManagers([]), ())
+    draft.patch(())
+    assert [spelled(path) for path in draft.suspects([cause])] == suspects
+
+
+def test_a_long_value_is_judged_in_one_pass():
+    body = {"limits": {"cpu": "1" * 1_000_000 + "!"}}  # A scan per digit would outlast the timeout.
+    assert unreadable(body, "quantities").startswith("limits.cpu: must be")
 
 
 def test_one_and_true_are_different_values():

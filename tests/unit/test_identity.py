@@ -91,3 +91,13 @@ def test_rulings_in_any_order(case):
     for order in permutations(claims):
         found = rulings(order)
         assert " ".join(words(found[claim.name]) for claim in claims) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "marks", "twins"),
+    [(LOST, None, {"a"}), (MEMBER, NONE, {"a"}), (MEMBER, OTHERS, set())],
+    ids=["the first is down", "no marks can be read", "a proven clone"],
+)
+def test_a_name_knows_who_may_be_its_twin(first, marks, twins):
+    ruling = rulings([first, claim("b", stored="u", marks=marks)])["b"]
+    assert ruling.may_use and ruling.possible_twins == twins

@@ -101,6 +101,11 @@ def entry(manager, *fields):
         ([entry("manager", "label", "owner")], Marks(derived=True)),
         ([entry("PrometheusOperator", "label", "owner")], Marks(derived=True)),
         ([entry("controller-manager", "label", "owner", "parent")], Marks(derived=True)),
+        ([entry("helm", "label", "owner")], Marks(bundle=bundle("shop"))),
+        ([entry("helm-controller", "label", "owner")], Marks(bundle=bundle("shop"))),
+        ([entry("helm-operator", "label", "owner")], Marks(derived=True)),
+        ([entry("velero-server", "label", "owner")], Marks(bundle=bundle("shop"))),
+        ([entry("velero-server", "label", "owner", "parent")], Marks(derived=True)),
         ([entry("cert-manager", "label", "owner"), entry("federation", "label")], Marks()),
     ],
 )

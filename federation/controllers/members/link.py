@@ -195,6 +195,6 @@ class Link:
         if self.health.shown and self._is_lost:
             self.lane.connect(None, Trouble(Code.CLUSTER_NOT_READY, self.health.shown.message))
         elif self.sighting and self.ruling and self.ruling.may_use:
-            self.lane.connect(self.sighting.client)
+            self.lane.connect(self.sighting.client, possible_twins=self.ruling.possible_twins)
         else:
             self.lane.connect(None, self.lane.trouble)

@@ -13,7 +13,7 @@ from federation.policy import readiness
 from federation.policy.observed import Live
 from federation.policy.orders import Order, Trouble
 from federation.policy.render import Copy
-from federation.policy.steps import Step, Written, next_step, repair_of
+from federation.policy.steps import Step, Written, next_step, repair_of, stuck_drift
 from federation.sync.host_object import Owner
 from federation.sync.member.attempt import CONFLICT_LIMIT, Attempt
 from federation.sync.member.copies import KindAbsent
@@ -187,6 +187,7 @@ class Put(Attempt):
             self.copy.retain_replicas,
             applied.ownership.ours,
             self.copy,
+            stuck_drift(self.copy, live, applied),
         )
         return applied
 

@@ -7,6 +7,7 @@ from federation.api.meta import Json
 from federation.api.names import OPTIONAL
 from federation.kube import discovery
 from federation.kube.client import Client
+from federation.kube.errors import ApiError
 from federation.policy.changes import changed_fields
 from federation.policy.observed import Live, Target, observe
 from federation.policy.removals import Claim
@@ -25,16 +26,20 @@ class HeirCheck:
         self._in_place: dict[Copy, bool] = {}
 
     async def can_apply(self, live: Live, claim: Claim) -> bool:
-        if claim.copy is None:
-            return False
-        with distrusting():
-            for copy in claim.after:
-                if copy not in self._in_place:
-                    self._in_place[copy] = await self._is_in_place(copy)
-                if not self._in_place[copy]:
-                    return False
-            served = await self._served(claim.copy)
-            return served is not None and bool(await self._dry_run(served, claim.copy, live))
+        try:
+            with distrusting():
+                return bool(claim.copy and await self._can_apply(live, claim.copy, claim.after))
+        except ApiError as error:  # It can quote the heir's Secret, in another owner's status.
+            raise error.discreet() from None
+
+    async def _can_apply(self, live: Live, copy: Copy, lower_waves: Sequence[Copy]) -> bool:
+        for lower in lower_waves:
+            if lower not in self._in_place:
+                self._in_place[lower] = await self._is_in_place(lower)
+            if not self._in_place[lower]:
+                return False
+        served = await self._served(copy)
+        return served is not None and bool(await self._dry_run(served, copy, live))
 
     async def _is_in_place(self, copy: Copy) -> bool:
         """Whether a copy of a lower wave is ready, and the heir would change only its metadata."""

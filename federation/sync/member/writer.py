@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from federation.api.kinds import SERVICE, Kind
 from federation.api.meta import Json
 from federation.kube.client import Client
-from federation.kube.errors import ApiError, Conflict, Details, Status, StatusCause
+from federation.kube.errors import ApiError, Conflict, Details, NotFound, Status, StatusCause
 from federation.policy.defaults import lacks_empties, leftovers
 from federation.policy.draft import Draft
 from federation.policy.fields import Path, alike, set_of, spelled
@@ -50,6 +50,7 @@ class Writer:
         self._dry_run, self._query = dry_run, _DRY if dry_run else {}
         self._before_write = before_write
         self._dry_runs, self._adopting = 0, False
+        self._removes_drift = copy.removes_drift
 
     async def create(self) -> Json:
         try:
@@ -67,8 +68,14 @@ class Writer:
         # What another writer changed is theirs, and would stay when the template drops it.
         earlier = written.overwritten(self._copy, live) if written else None
         self._adopting = not (live.managed or is_repair)
-        if self._copy.removes_drift and live.managed and drift_of(self._copy, live):
-            return await self._rewrite(await self._read(live.version), live)
+        if self._removes_drift and live.managed and drift_of(self._copy, live):
+            try:
+                return await self._rewrite(await self._read(live.version), live)
+            except ApiError as error:
+                if not refusal_of(error).faults_template:
+                    raise
+            # Drift that the server will not give up must neither stall an edit nor cost the copy.
+            self._removes_drift = False
         # A repair removes nothing, and must not start a fight with whoever shares a field.
         untidy = not live.ownership.on_record or (live.ownership.shared and not is_repair)
         version = live.version
@@ -76,7 +83,8 @@ class Writer:
             found = await self._read(version, metadata_only=live.ownership.on_record)
             owners = FieldManagers.of(found).inherited()
             defaults = () if live.ownership.on_record else await self._defaults(found, owners)
-            tidied = await self._set_owners(found, owners.tidied(written=earlier, dropped=defaults))
+            entries = owners.tidied(reclaimed=earlier, dropped=defaults)
+            tidied = await self._set_owners(found, entries)
             version = tidied["metadata"]["resourceVersion"]
             self._before_write()
         try:
@@ -85,7 +93,8 @@ class Writer:
             refusal = refusal_of(error)
             if not refusal.may_be_of_merge:
                 raise
-            if refusal.status == 422 and (create := await self._try_create()) and create.final:
+            create = await self._try_create() if refusal.status == 422 else None
+            if create and refusal_of(create).final:
                 raise
             return await self._rewrite(await self._read(version), live)
         stale = await self._leftovers(reply)
@@ -103,7 +112,7 @@ class Writer:
         try:
             return await self.update(live)
         except ApiError as error:
-            if error.code in (400, 403, 404) or refusal_of(error).final:
+            if isinstance(error, NotFound) or error.code in (400, 403) or refusal_of(error).final:
                 return None
             raise
 
@@ -111,7 +120,11 @@ class Writer:
         """Whether a refused update is answered by deleting the copy and creating it again."""
         if isinstance(error, Conflict) or error.code >= 500 or not may_recreate(self._copy, live):
             return False
-        return needs_new_object(self._copy.ref, refusal_of(error), await self._try_create())
+        refused = await self._try_create()
+        create = refusal_of(refused) if refused else None
+        if refused and create and create.is_outage:
+            raise refused  # The update's own refusal would stall the copy, and put off the retry.
+        return needs_new_object(self._copy.ref, refusal_of(error), create)
 
     async def as_new(self) -> Json | None:
         """What a create would store. The old copy holds the name, so this has another."""
@@ -121,12 +134,12 @@ class Writer:
             return await self._client.create(self._collection, body, **_DRY)
         return None
 
-    async def _try_create(self) -> Refusal | None:
+    async def _try_create(self) -> ApiError | None:
         """A server checks everything else before it finds that the name is taken."""
         try:
             await self._client.create(self._collection, self._new(), **_STRICT, **_DRY)
         except ApiError as error:
-            return None if error.reason == "AlreadyExists" else refusal_of(error)
+            return None if error.reason == "AlreadyExists" else error
         return None
 
     async def _leftovers(self, reply: Json) -> list[Path]:
@@ -145,7 +158,7 @@ class Writer:
         owners, unwanted = FieldManagers.of(found), list(stale)
         if live.managed:
             owners = owners.inherited()
-            if self._copy.removes_drift:
+            if self._removes_drift:
                 scaling = REPLICAS if self._copy.retain_replicas else None
                 unwanted += (path for path in owners.drift(self._people) if path != scaling)
             owners = FieldManagers(owners.tidied(dropped=unwanted))
