@@ -1,7 +1,7 @@
 """Watches the objects of each `Federated<Kind>`, bundles, and the placement of namespaces."""
 
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -9,13 +9,13 @@ from federation.api import kinds
 from federation.api.federated import Federated, federated_of
 from federation.api.kinds import Kind, Ref
 from federation.api.meta import Json, metadata_of
-from federation.api.placement import Placement
 from federation.controllers.members.controller import member_of
 from federation.kube.informer import Key
-from federation.policy.control_plane import NEEDS_NAMESPACES
+from federation.policy.control_plane import WITHOUT_NAMESPACES
 from federation.policy.identity import is_refused
+from federation.policy.namespaces import NamespacePlacement
 from federation.policy.observed import Target
-from federation.policy.orders import Plan, Trouble
+from federation.policy.orders import Plan
 from federation.policy.placement import Member
 from federation.sync.engine import Engine
 
@@ -25,32 +25,40 @@ class Namespaces:
 
     def __init__(self, engine: Engine, kind: Kind) -> None:
         self.kind, self._engine, self._host = kind, engine, engine.host
-        self.informer = self._host.informer(kind, self._reduce, self._changed)
+        self.informer = self._host.informer(kind, self._reduce, self._changed, prompt=True)
 
-    def placement(self, namespace: str) -> Placement | Trouble | None:
+    def placement(self, namespace: str) -> NamespacePlacement:
         known = self.informer.items.get((namespace, namespace))
-        return self._engine.plane.namespace_placement(namespace, None) if known is None else known
+        return known or self._engine.plane.namespace_placement(namespace, None)
 
-    def _reduce(self, obj: Json) -> Placement | Trouble | None:
+    def _reduce(self, obj: Json) -> NamespacePlacement:
         namespace = obj["metadata"]["namespace"]
         return self._engine.plane.namespace_placement(namespace, federated_of(obj))
 
     def _changed(self, key: Key, old: object, new: object) -> None:
         if new is None or old != new:
-            self._engine.invalidate_namespace(key[0])
+            self._engine.objects.invalidate_all(self._engine.objects.inside(key[0]))
 
 
-class HostObjects:
+class KindController:
     """Feeds the engine with the objects of one kind on the host."""
 
     def __init__(
-        self, engine: Engine, kind: Kind, target: Target | None, namespaces: Namespaces | None
+        self,
+        engine: Engine,
+        kind: Kind,
+        target: Target | None,
+        namespaces: Namespaces | None,
+        **options: Any,
     ) -> None:
-        """`namespaces` is given for objects that follow their namespace's placement."""
+        """Bundles have no `target`. The `options` are the informer's.
+
+        `namespaces` is given for objects that follow their namespace's placement.
+        """
         self.kind, self.target, self.namespaces = kind, target, namespaces
         self._engine, self._host = engine, engine.host
         self._target_kind = target.kind if target else kind
-        self.informer = self._host.informer(kind, self._reduce, self._changed)
+        self.informer = self._host.informer(kind, self._reduce, self._changed, **options)
 
     async def run(self) -> NoReturn:
         if self.namespaces:
@@ -65,7 +73,8 @@ class HostObjects:
     def _reduce(self, obj: Json) -> Federated:
         new = federated_of(obj)
         old = self.informer.items.get((new.metadata.namespace, new.metadata.name))
-        # Rendered copies share the old spec's memory. `==` would take 1 for true.
+        # Rendered copies share the old spec's memory, so it is kept. Generations are compared
+        # and not specs, since `==` takes 1 for true.
         if old and _edition(old) == _edition(new):
             return msgspec.structs.replace(new, spec=old.spec)
         return new
@@ -87,7 +96,7 @@ class HostObjects:
         return plane.plan(
             target,
             obj,
-            self.namespaces.placement(meta.namespace) if self.namespaces else NEEDS_NAMESPACES,
+            self.namespaces.placement(meta.namespace) if self.namespaces else WITHOUT_NAMESPACES,
             engine.members,
             holders,
             partial(engine.revisions.load, ref),
@@ -100,15 +109,6 @@ class HostObjects:
     async def is_absent(self, ref: Ref) -> bool:
         path = self.kind.path(ref.namespace or ref.name, ref.name)
         return await self._host.fresh.find(path, metadata_only=True) is None
-
-
-class FederatedKind(HostObjects):
-    target: Target
-
-
-class Bundles(HostObjects):
-    def __init__(self, engine: Engine, namespaces: Namespaces | None) -> None:
-        super().__init__(engine, kinds.BUNDLE, None, namespaces)
 
 
 def _edition(obj: Federated) -> tuple[str, int]:

@@ -27,18 +27,18 @@ from federation.api.meta import (
 from federation.api.names import SCHEDULE
 from federation.api.placement import Placement
 from federation.api.scheduling import PREFERENCE, MemberReplicas, PreferenceSpec, PreferenceStatus
-from federation.controllers.federated import FederatedKind
+from federation.controllers.federated import KindController
 from federation.kube.errors import KubeError
 from federation.kube.informer import Key
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy import replicas
-from federation.policy.orders import Trouble
+from federation.policy.namespaces import UNLIMITED
 from federation.policy.placement import placed_on, select
 from federation.policy.render import digest_of
 from federation.policy.replicas import Load, Schedule, Unschedulable
 from federation.sync.engine import Engine
-from federation.sync.host_object import Owner
+from federation.sync.host_object import HostObject
 from federation.sync.member.lane import Lane
 
 _TARGETS = {
@@ -70,7 +70,7 @@ class Scheduler:
         self._informer = self._host.informer(
             PREFERENCE, _reduce, lambda key, *_: self._queue.add(key)
         )
-        engine.listeners.append(self._target_changed)
+        engine.objects.listeners.append(self._target_changed)
 
     async def run(self) -> NoReturn:
         async with loops(self._informer.run()) as running:
@@ -82,7 +82,7 @@ class Scheduler:
                     self._queue.add(key, urgent=False)
 
     def _target_changed(self, ref: Ref) -> None:
-        owner = self._engine.owners.get(ref)
+        owner = self._engine.objects.get(ref)
         scheduled = owner and SCHEDULE in owner.obj.metadata.annotations
         if ref.kind in _TARGETS.values() and (scheduled or ref[1:] in self._informer.items):
             self._queue.add(ref[1:])
@@ -95,7 +95,7 @@ class Scheduler:
             else None
         )
         for name, kind in _TARGETS.items():
-            if name != named and (owner := self._engine.owners.get(Ref(kind, *key))):
+            if name != named and (owner := self._engine.objects.get(Ref(kind, *key))):
                 await self._lapse(owner, name)
         if preference is None:
             return None
@@ -113,10 +113,10 @@ class Scheduler:
     async def _schedule(self, preference: _Preference) -> tuple[tuple[MemberReplicas, ...], str]:
         meta, spec = preference.metadata, parse(preference.spec, PreferenceSpec, "spec")
         ref = Ref(_TARGETS[spec.target_kind], meta.namespace, meta.name)
-        source = self._engine.sources.get(ref.kind)
-        if not isinstance(source, FederatedKind) or not source.informer.listed.is_set():
+        source = self._engine.objects.sources.get(ref.kind)
+        if not isinstance(source, KindController) or not source.informer.listed.is_set():
             raise _Unknown
-        owner = self._engine.owners.get(ref)
+        owner = self._engine.objects.get(ref)
         if owner is None or owner.obj.metadata.deleting:
             raise Unschedulable("TargetNotFound", f"there is no {spec.target_kind} {meta.name}")
         target = parse(owner.obj.spec, FederatedSpec, "the target's spec")
@@ -163,13 +163,13 @@ class Scheduler:
         )
 
     def _eligible(
-        self, spec: PreferenceSpec, target: FederatedSpec, source: FederatedKind, namespace: str
+        self, spec: PreferenceSpec, target: FederatedSpec, source: KindController, namespace: str
     ) -> tuple[frozenset[str], frozenset[str]]:
         """The members that may get replicas, and those that only the namespace rules out."""
         members = self._engine.members
-        outer = source.namespaces.placement(namespace) if source.namespaces else None
-        if isinstance(outer, Trouble):
-            raise Unschedulable("NoCandidates", outer.message)
+        outer, trouble = source.namespaces.placement(namespace) if source.namespaces else UNLIMITED
+        if trouble:
+            raise Unschedulable("NoCandidates", trouble.message)
         own = Placement(cluster_selector=Selector())
         if spec.intersect_with_cluster_selector:
             own = Placement(cluster_selector=target.placement.cluster_selector)
@@ -185,12 +185,12 @@ class Scheduler:
             raise Invalid(f"the target cannot be placed: {error}") from None
         return allowed, placed_on(own, members) - allowed
 
-    def _count(self, owner: Owner, member: str, scheduled: Mapping[str, int]) -> int:
+    def _count(self, owner: HostObject, member: str, scheduled: Mapping[str, int]) -> int:
         """The replicas that a member has now, also before the first schedule."""
         if member in scheduled or member not in owner.obj.holders:
             return scheduled.get(member, 0)
         lane = self._engine.lanes.get(member)
-        copies = lane.copies.get(owner.ref.kind) if lane else None
+        copies = lane.cache.get(owner.ref.kind) if lane else None
         if copies and copies.informer.synced:
             live = copies.cached(owner.ref)
             return (live and live.replicas) or 0
@@ -205,7 +205,7 @@ class Scheduler:
 
     async def _load(self, lane: Lane, ref: Ref, target: FederatedSpec) -> Load | None:
         """None for a member that is lost."""
-        copies = lane.copies.get(ref.kind)
+        copies = lane.cache.get(ref.kind)
         if lane.trouble or (copies and copies.overdue):
             return None
         if not copies or not copies.informer.synced or not lane.client:
@@ -228,7 +228,7 @@ class Scheduler:
             return Load(live.ready_replicas)  # The copy's own count must do.
         return total
 
-    async def _lapse(self, owner: Owner, kind: str) -> None:
+    async def _lapse(self, owner: HostObject, kind: str) -> None:
         """Without its preference a schedule stands, until the target's spec says something new."""
         meta, stored = owner.obj.metadata, replicas.schedule_of(owner.obj.metadata)
         if isinstance(stored, Schedule) and stored.basis != _basis(owner):
@@ -236,7 +236,7 @@ class Scheduler:
             if not found or found.get("spec", {}).get("targetKind") != kind:
                 await self._store(owner, None)
 
-    async def _store(self, owner: Owner, schedule: str | None) -> None:
+    async def _store(self, owner: HostObject, schedule: str | None) -> None:
         guard = {"resourceVersion": owner.obj.metadata.resource_version}
         change = {"metadata": guard | {"annotations": {SCHEDULE: schedule}}}
         owner.source.learn(await self._host.client.patch(owner.path, change))
@@ -276,7 +276,7 @@ class Scheduler:
             )
 
 
-def _basis(owner: Owner) -> str:
+def _basis(owner: HostObject) -> str:
     spec = owner.obj.spec if isinstance(owner.obj.spec, dict) else {}
     inner = spec.get("template", {}).get("spec")
     count = inner.get("replicas") if isinstance(inner, dict) else None

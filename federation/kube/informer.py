@@ -26,12 +26,19 @@ Key = tuple[str, str]  # Namespace and name.
 _NAME_LIMIT = 512
 _VERSION_LIMIT = 128
 _OBJECTS_PER_TURN = 256
-_DOZE_SECONDS = 3600
+_LAZY_SECONDS = 3600
 
 log = structlog.get_logger()
 
 
-class _Untold(NamedTuple):
+class Endpoint(NamedTuple):
+    """Where an informer lists and watches."""
+
+    path: str
+    metadata_only: bool = False
+
+
+class _FailedCallback(NamedTuple):
     old: Any
     failures: int
     retry: asyncio.TimerHandle
@@ -47,44 +54,45 @@ class Informer(Generic[T]):
         *,
         selector: str = "",
         name: str = "",
+        wants: Callable[[Json], bool] = lambda obj: True,
         state_changed: Callable[[], None] = lambda: None,
-        before_list: Callable[[], Awaitable[None]] | None = None,
+        before_list: Callable[[], Awaitable[Endpoint | None]] | None = None,
+        prompt: bool = False,
+        lazy: bool = False,
         longest_pause: float = 10,
         weigh: Callable[[T], int] = lambda item: 0,
         room: Callable[[], float] = lambda: math.inf,
     ) -> None:
         """`reduce` keeps what is needed of an object. `changed` gets the old and the new.
 
-        If `changed` raises it is called again later, with the old that it missed and the latest.
-        The list or watch fails once the items `weigh` more than there is `room` for.
+        - If `changed` raises, it is called again later, with the old that it missed and the latest.
+        - `wants` makes a choice that no selector can. Other objects count as absent.
+        - `before_list` can raise to fail the list, or return a new endpoint for it.
+        - A `prompt` informer has each event delivered at once, and not in batches.
+        - A `lazy` one only lists now and then, until that finds something or `wake` is called.
+        - The list or watch fails once the items `weigh` more than there is `room` for.
         """
         self.items: dict[Key, T] = {}
-        self.metadata_only = self.prompt = False
-        self.wants: Callable[[Json], bool] = lambda obj: True
-        """For a choice that no selector can make. Other objects count as absent."""
-        self.dozing = False
-        """It keeps no connection, and lists now and then, until that finds something."""
+        self.endpoint = Endpoint(path)
+        self.is_lazy = lazy
         self.synced = False
         self.following = False
         """Its watch is open, so it is as current as it can be."""
         self.error: KubeError | None = None
         self.unsynced_since = time.monotonic()
         self.listed = asyncio.Event()
-        self.hurry = asyncio.Event()
-        """Set it when a list that failed may succeed now."""
-        self._client, self.path = client, path
-        self._reduce, self._changed = reduce, changed
+        self._client, self._reduce, self._changed, self._wants = client, reduce, changed, wants
         self._query = {"labelSelector": selector} if selector else {}
         self._query |= {"fieldSelector": f"metadata.name={name}"} if name else {}
-        self.state_changed, self.before_list = state_changed, before_list
-        self._longest_pause = longest_pause
+        self._state_changed, self._before_list = state_changed, before_list
+        self._prompt, self._longest_pause = prompt, longest_pause
+        self._hurry = asyncio.Event()
         self._versions: dict[Key, int] = {}
         self._learned: set[Key] = set()
         self._position = ""
         self._weigh, self._room = weigh, room
         self._held = self._listing = 0
-        self._untold: dict[Key | None, _Untold] = {}
-        """Callbacks that raised, by the object that they were about."""
+        self._failed: dict[Key | None, _FailedCallback] = {}
 
     @property
     def weight(self) -> int:
@@ -94,7 +102,7 @@ class Informer(Generic[T]):
         """Take in a reply, unless the watch has passed it and so knows the same or better."""
         key, version = _identify(obj)
         known = max(_order(self._position), self._versions.get(key, 0))
-        if version > known and _is_addressable(key) and self.wants(obj):
+        if version > known and _is_addressable(key) and self._wants(obj):
             item = self._admit(key, reduced or self._reduce(obj))
             if not self.synced:
                 self._learned.add(key)
@@ -111,13 +119,18 @@ class Informer(Generic[T]):
         except KubeError as error:
             self._set_state(synced=False, error=error)
 
-    def wake(self) -> None:
-        if self.dozing:
-            self.dozing, self.unsynced_since = False, time.monotonic()
-            self.hurry.set()
+    def retry_now(self) -> None:
+        """Cut short the pause after a list that failed."""
+        self._hurry.set()
 
-    async def _doze(self) -> None:
-        while self.dozing and not await pause(self.hurry, random.uniform(0, _DOZE_SECONDS)):
+    def wake(self) -> None:
+        """Make a lazy informer watch."""
+        if self.is_lazy:
+            self.is_lazy, self.unsynced_since = False, time.monotonic()
+            self._hurry.set()
+
+    async def _poll_lazily(self) -> None:
+        while self.is_lazy and not await pause(self._hurry, random.uniform(0, _LAZY_SECONDS)):
             await self.read_once()
             if self.items or self.error:
                 self.wake()
@@ -127,11 +140,11 @@ class Informer(Generic[T]):
         try:
             await self._follow()
         finally:
-            for untold in self._untold.values():
-                untold.retry.cancel()
+            for failed in self._failed.values():
+                failed.retry.cancel()
 
     async def _follow(self) -> NoReturn:
-        await self._doze()
+        await self._poll_lazily()
         delay = 0.1
         while True:
             began = time.monotonic()
@@ -147,11 +160,11 @@ class Informer(Generic[T]):
                 expired = self.synced and isinstance(error, ApiError) and error.code == 410
                 self._set_state(synced=False, error=None if expired else error)
             except Exception:  # Whatever a server sends, it must harm only its own informer.
-                log.exception("a reply could not be read", path=self.path)
+                log.exception("a reply could not be read", path=self.endpoint.path)
                 self._set_state(synced=False, error=Unreachable("its replies cannot be read"))
             if time.monotonic() - began > 2 * self._longest_pause:
                 delay = 0.1
-            hurried = await pause(self.hurry, delay * random.uniform(0.5, 1))
+            hurried = await pause(self._hurry, delay * random.uniform(0.5, 1))
             delay = 0.1 if hurried else min(2 * delay, self._longest_pause)
 
     def _set_state(self, *, synced: bool, error: KubeError | None) -> None:
@@ -162,19 +175,20 @@ class Informer(Generic[T]):
         self.synced, self.error, self._listing = synced, error, 0
         if synced:
             self.listed.set()
-        self._tell(None, self.state_changed)
+        self._tell(None, self._state_changed)
 
     async def _list(self, **more: str) -> None:
-        if self.before_list:
-            await self.before_list()
+        if self._before_list:
+            self.endpoint = await self._before_list() or self.endpoint
+        path, metadata_only = self.endpoint
         self._learned.clear()
         found: dict[Key, tuple[int, T]] = {}
-        pages = self._client.pages(self.path, self._query | more, metadata_only=self.metadata_only)
+        pages = self._client.pages(path, self._query | more, metadata_only=metadata_only)
         async for page in pages:
             position = _version(page["metadata"].get("resourceVersion", ""))
             for count, obj in enumerate(page["items"] or (), 1):
                 key, version = _identify(obj)
-                if _is_addressable(key) and self.wants(obj):
+                if _is_addressable(key) and self._wants(obj):
                     found[key] = version, (item := self._reduce(obj))
                     self._listing += self._weigh(item)
                     self._check_room(self._listing)
@@ -198,12 +212,12 @@ class Informer(Generic[T]):
 
         try:
             return await self._client.watch(
-                self.path,
+                self.endpoint.path,
                 {**self._query, "resourceVersion": self._position},
                 self._receive,
-                metadata_only=self.metadata_only,
+                metadata_only=self.endpoint.metadata_only,
                 opened=opened,
-                prompt=self.prompt,
+                prompt=self._prompt,
             )
         finally:
             self.following = False
@@ -222,7 +236,7 @@ class Informer(Generic[T]):
             or 0 < version < self._versions.get(key, 0)
         ):
             return
-        if not self.wants(obj):
+        if not self._wants(obj):
             if key in self.items:
                 self._drop(key, self.items[key])
         elif kind == "DELETED":
@@ -245,29 +259,29 @@ class Informer(Generic[T]):
         old = self.items.get(key)
         self.items[key], self._versions[key] = item, version
         self._held += self._weigh(item) - (0 if old is None else self._weigh(old))
-        if untold := self._untold.get(key):
-            old = untold.old
+        if failed := self._failed.get(key):
+            old = failed.old
         self._tell(key, partial(self._changed, key, old, item), old)
 
     def _drop(self, key: Key, last: T) -> None:
         self._held -= self._weigh(self.items.pop(key))
         del self._versions[key]
-        if (untold := self._untold.get(key)) and untold.old is not None:
-            last = untold.old
+        if (failed := self._failed.get(key)) and failed.old is not None:
+            last = failed.old
         self._tell(key, partial(self._changed, key, last, None), last)
 
     def _tell(self, key: Key | None, callback: Callable[[], None], old: T | None = None) -> None:
         """A callback that raises is our own bug, which must cost neither the news nor the watch."""
-        if earlier := self._untold.pop(key, None):
+        if earlier := self._failed.pop(key, None):
             earlier.retry.cancel()
         try:
             callback()
         except Exception:
-            log.exception("bug; will retry", path=self.path, object="/".join(key or ()))
+            log.exception("bug; will retry", path=self.endpoint.path, object="/".join(key or ()))
             failures = earlier.failures + 1 if earlier else 1
             loop = asyncio.get_running_loop()
             retry = loop.call_later(backoff(failures), self._tell, key, callback, old)
-            self._untold[key] = _Untold(old, failures, retry)
+            self._failed[key] = _FailedCallback(old, failures, retry)
 
 
 def _identify(obj: Json) -> tuple[Key, int]:

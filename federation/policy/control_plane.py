@@ -7,18 +7,19 @@ from federation.api import kinds
 from federation.api.federated import Federated, FederatedSpec
 from federation.api.kinds import Kind
 from federation.api.meta import Invalid, Json, parse
-from federation.api.placement import Placement
 from federation.api.reasons import Code
 from federation.api.settings import Settings
 from federation.api.typeconfig import TypeConfigSpec
 from federation.policy.bundle import Bundle
+from federation.policy.namespaces import UNLIMITED, NamespacePlacement
 from federation.policy.orders import Plan, Trouble
 from federation.policy.placement import Member
 from federation.policy.plan import PlanInputs, plan
 from federation.policy.subjects import Single, Subject
 
-NEEDS_NAMESPACES = Trouble(
-    Code.NAMESPACE_NOT_FEDERATED, "namespaced kinds need the FederatedTypeConfig `namespaces`"
+NEEDS_NAMESPACES = "namespaced kinds need the FederatedTypeConfig `namespaces`"
+WITHOUT_NAMESPACES = NamespacePlacement(
+    trouble=Trouble(Code.NAMESPACE_NOT_FEDERATED, NEEDS_NAMESPACES)
 )
 
 
@@ -57,37 +58,38 @@ class ControlPlane:
 
     def namespace_placement(
         self, namespace: str, federated: Federated | None
-    ) -> Placement | Trouble | None:
+    ) -> NamespacePlacement:
         """What a namespace's FederatedNamespace, or the lack of one, means for its objects."""
         if federated:
             try:
-                return parse(federated.spec, FederatedSpec, "spec").placement
+                return NamespacePlacement(parse(federated.spec, FederatedSpec, "spec").placement)
             except Invalid as error:
                 message = f"its FederatedNamespace: {error}"
-                return Trouble(Code.COMPUTE_PLACEMENT_FAILED, message, True)
+                trouble = Trouble(Code.COMPUTE_PLACEMENT_FAILED, message, True)
+                return NamespacePlacement(trouble=trouble)
         if kinds.NAMESPACE.group_kind not in self.configs:
-            return NEEDS_NAMESPACES
+            return WITHOUT_NAMESPACES
         if self.scope:
-            return None
+            return UNLIMITED
         message = (
             f"namespace {namespace} has no FederatedNamespace; create one to place its objects"
         )
-        return Trouble(Code.NAMESPACE_NOT_FEDERATED, message)
+        return NamespacePlacement(trouble=Trouble(Code.NAMESPACE_NOT_FEDERATED, message))
 
     def plan(
         self,
         target: Kind,
         obj: Federated,
-        placement: Placement | Trouble | None,
+        placement: NamespacePlacement,
         members: Mapping[str, Member],
         holders: frozenset[str],
         revisions: Callable[[str], Json | None] = lambda digest: None,
     ) -> Plan:
         """`placement` is that of the object's namespace, and counts only if it follows that."""
         namespace = obj.metadata.namespace
-        outer = placement if self.follows_namespace(target, namespace) else None
-        around = PlanInputs(members, holders, outer, self.system_namespace, revisions)
-        return plan(obj, self.subject(target, namespace), around)
+        outer = placement if self.follows_namespace(target, namespace) else UNLIMITED
+        inputs = PlanInputs(members, holders, outer, self.system_namespace, revisions)
+        return plan(obj, self.subject(target, namespace), inputs)
 
     @cached_property
     def _tenants_bundle(self) -> Bundle:

@@ -18,9 +18,10 @@ from federation.api.rollout import RolloutStatus
 from federation.policy import overrides, replicas
 from federation.policy.bundle import Bundle
 from federation.policy.contents import Renderer
+from federation.policy.namespaces import UNLIMITED, NamespacePlacement, PlacedBy
 from federation.policy.orders import NOT_REACHED, Cause, Lag, Order, Plan, Trouble
 from federation.policy.placement import Member, placed_on, select
-from federation.policy.render import Copy, digest_of
+from federation.policy.render import Copy
 from federation.policy.rollout.decision import assigned
 from federation.policy.rollout.staging import Staging, excess_of, staging_of
 from federation.policy.subjects import Subject
@@ -39,8 +40,7 @@ class PlanInputs:
 
     members: Mapping[str, Member]
     holders: frozenset[str] = frozenset()
-    namespace: Placement | Trouble | None = None
-    """The namespace's placement, why there is none, or None if the object needs none."""
+    namespace: NamespacePlacement = UNLIMITED
     system_namespace: str = ""
     revisions: Callable[[str], Json | None] = lambda digest: None
     """The stored content of one of the object's revisions."""
@@ -52,8 +52,8 @@ class _DeleteOptions(Value, frozen=True):
     preconditions: dict[Literal["uid", "resourceVersion"], str] | None = None
 
 
-def plan(obj: Federated, subject: Subject, around: PlanInputs) -> Plan:
-    made = _Planner(obj, subject, around).plan()
+def plan(obj: Federated, subject: Subject, inputs: PlanInputs) -> Plan:
+    made = _Planner(obj, subject, inputs).plan()
     if not isinstance(subject, Bundle):
         return made
     wanted: dict[Ref, int] = {}
@@ -64,23 +64,23 @@ def plan(obj: Federated, subject: Subject, around: PlanInputs) -> Plan:
 
 
 class _Planner:
-    def __init__(self, obj: Federated, subject: Subject, around: PlanInputs) -> None:
-        self._obj, self._meta, self._subject, self._around = obj, obj.metadata, subject, around
+    def __init__(self, obj: Federated, subject: Subject, inputs: PlanInputs) -> None:
+        self._obj, self._meta, self._subject, self._inputs = obj, obj.metadata, subject, inputs
         name = obj.metadata.name
         self._misnamed = subject.is_namespace and name != obj.metadata.namespace
         self._only_places = subject.is_namespace and name in (
             *_NEVER_SYNCED,
-            around.system_namespace,
+            inputs.system_namespace,
         )
         has_copies = not (self._misnamed or self._only_places)
-        self._holders = around.holders.intersection(around.members) if has_copies else frozenset()
+        self._holders = inputs.holders.intersection(inputs.members) if has_copies else frozenset()
         self._stock = subject.stock(obj)
         self._schedule = schedule = replicas.schedule_of(obj.metadata)
         self._scheduled = schedule.replicas if isinstance(schedule, replicas.Schedule) else {}
         self._shared: dict[object, Order] = {}
 
     def plan(self) -> Plan:
-        meta, around = self._meta, self._around
+        meta, inputs = self._meta, self._inputs
         if meta.deleting:
             orders = self._removals(self._holders, _deletion)
             if self._subject.is_namespace:  # It takes along contents that nobody deleted.
@@ -94,13 +94,13 @@ class _Planner:
             spec = self._subject.parse(self._obj.spec)
         except Invalid as error:
             return self._held(Trouble(Code.COMPUTE_RESOURCE_FAILED, str(error), True))
-        if isinstance(around.namespace, Trouble):
-            return self._held(around.namespace)
+        if inputs.namespace.trouble:
+            return self._held(inputs.namespace.trouble)
         try:
             if isinstance(self._schedule, Invalid):
                 raise self._schedule
             placement = self._schedule.placement if self._schedule else spec.placement
-            selection = select(placement, around.namespace, around.members)
+            selection = select(placement, inputs.namespace.limit, inputs.members)
         except Invalid as error:
             return self._held(Trouble(Code.COMPUTE_PLACEMENT_FAILED, str(error), True))
         made = Plan(meta.generation, shortfall=selection.shortfall)
@@ -108,14 +108,14 @@ class _Planner:
             return replace(made, placement_only=selection.members)
 
         hold = _PAUSED if spec.paused else None
-        placed_by = ".".join(_short_digest(p) for p in (spec.placement, around.namespace))
+        placed_by = PlacedBy.of(spec.placement, inputs.namespace)
         leaving = self._holders - selection.members
         orders = {
             name: replace(order, cause=self._cause(name, spec.placement, placed_by))
             for name, order in self._removals(leaving, lambda _, o: replace(o, hold=hold)).items()
         }
-        selected = {name: around.members[name] for name in selection.members}
-        blank = Order(meta.generation, True, hold=hold, placed_by=placed_by)
+        selected = {name: inputs.members[name] for name in selection.members}
+        blank = Order(meta.generation, True, hold=hold, placed_by=str(placed_by))
         rendering = self._rendering(spec)
         wanted = {name: self._order(blank, member, rendering) for name, member in selected.items()}
         if spec.rollout:
@@ -131,7 +131,7 @@ class _Planner:
                 replace(made, staging=staging),
                 self._staged(spec, staging, blank, wanted),
             )
-        warnings = warnings_of(meta, spec, around.members, made.staging)
+        warnings = warnings_of(meta, spec, inputs.members, made.staging)
         return replace(made, orders=orders | wanted, warnings=warnings)
 
     def _staged(
@@ -160,7 +160,7 @@ class _Planner:
                 orders[name] = replace(goal, hold=goal.hold or NOT_REACHED)
                 continue
             earlier = self._order(
-                replace(blank, goal=goal.goal), self._around.members[name], rendering
+                replace(blank, goal=goal.goal), self._inputs.members[name], rendering
             )
             lag = Lag(revision.generation, goal.failure or NOT_REACHED)
             same = not goal.failure and not earlier.failure and earlier.digest == goal.digest
@@ -177,7 +177,7 @@ class _Planner:
         return orders
 
     def _stored_rendering(self, digest: str, now: CommonSpec) -> Rendering | None:
-        if (content := self._around.revisions(digest)) is None:
+        if (content := self._inputs.revisions(digest)) is None:
             return None
         try:
             # What becomes of drift is no part of a revision.
@@ -185,18 +185,17 @@ class _Planner:
         except Invalid:
             return None
 
-    def _cause(self, member: str, placement: Placement, placed_by: str) -> Cause | None:
+    def _cause(self, member: str, placement: Placement, now: PlacedBy) -> Cause | None:
         """What took a member away, unless it was an edit of this object's own placement."""
         entry = next((e for e in self._obj.status.clusters if e.name == member), None)
-        own_then, _, outer_then = ((entry and entry.placed_by) or placed_by).partition(".")
-        own_now, _, outer_now = placed_by.partition(".")
+        then = PlacedBy.parse(entry.placed_by) if entry and entry.placed_by else now
         left_out = False
         if member not in self._scheduled:
             with suppress(Invalid):  # A schedule stands in for it, so nothing has checked it.
-                left_out = not placed_on(placement, {member: self._around.members[member]})
-        if left_out and (placement.clusters is not None or own_then != own_now):
+                left_out = not placed_on(placement, {member: self._inputs.members[member]})
+        if left_out and (placement.clusters is not None or then.own != now.own):
             return Cause("namespace", self._meta.name) if self._subject.is_namespace else None
-        if not left_out and outer_then != outer_now:
+        if not left_out and then.namespace != now.namespace:
             return Cause("namespace", self._meta.namespace)
         return Cause("member", member)
 
@@ -207,18 +206,9 @@ class _Planner:
     def _held(self, problem: Trouble) -> Plan:
         orders = self._removals(self._holders, lambda _, order: replace(order, hold=problem))
         # Where it is wanted cannot be known, so it may be wherever its namespace allows.
-        for name in self._allowed_by_namespace() & orders.keys():
+        for name in self._inputs.namespace.may_allow(self._inputs.members) & orders.keys():
             orders[name] = replace(orders[name], pending=self._named)
         return Plan(self._meta.generation, orders, problem=problem)
-
-    def _allowed_by_namespace(self) -> frozenset[str]:
-        namespace, members = self._around.namespace, self._around.members
-        if isinstance(namespace, Placement):
-            with suppress(Invalid):
-                return placed_on(namespace, members)
-        elif namespace and namespace.code == Code.NAMESPACE_NOT_FEDERATED:
-            return frozenset()
-        return frozenset(members)
 
     def _removals(
         self, names: Iterable[str], adjust: Callable[[Metadata, Order], Order]
@@ -229,7 +219,7 @@ class _Planner:
         order = adjust(
             self._meta, Order(self._meta.generation, False, unwanted=self._stock, kept=kept)
         )
-        return {name: _unless_cordoned(order, self._around.members[name]) for name in names}
+        return {name: _unless_cordoned(order, self._inputs.members[name]) for name in names}
 
     def _rendering(self, spec: CommonSpec) -> Rendering:
         code = Code.COMPUTE_RESOURCE_FAILED
@@ -263,10 +253,6 @@ def _undone_since(state: RolloutStatus, held: int) -> str:
     """When the first revision began that a rollback to the held one takes back."""
     later = (revision.started_at for revision in state.history if revision.number > held)
     return min(later, default="") if state.phase == "RolledBack" else ""
-
-
-def _short_digest(placement: object) -> str:
-    return digest_of(placement)[:6]
 
 
 def _unless_cordoned(order: Order, member: Member) -> Order:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from federation.api import kinds
 from federation.api.kinds import Kind
@@ -47,11 +47,14 @@ class Host:
         kind: Kind,
         reduce: Callable[[Json], T],
         changed: Callable[[Key, T | None, T | None], None],
+        **options: Any,
     ) -> Informer[T]:
-        """Of the objects in this replica's share."""
-        informer = Informer(self.client, kind.path(self.scope), reduce, changed)
-        informer.wants = lambda obj: self.share.has(obj["metadata"].get("namespace", ""))
-        return informer
+        """An informer of the objects in this replica's share."""
+
+        def wants(obj: Json) -> bool:
+            return self.share.has(obj["metadata"].get("namespace", ""))
+
+        return Informer(self.client, kind.path(self.scope), reduce, changed, wants=wants, **options)
 
     def warn(self, kind: Kind, about: Metadata, reason: str, message: str) -> None:
         self.note(kind, about, reason, message, "Warning")

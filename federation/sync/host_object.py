@@ -1,17 +1,27 @@
-"""One host object, with all that the engine knows about it."""
+"""One federated object or bundle, with all that the engine knows about it.
+
+It is the owner of its copies. Its state changes only through its own methods.
+"""
 
 import time
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from collections.abc import Collection, Mapping, Set
+from typing import Protocol
+
+from msgspec.structs import replace
 
 from federation.api.federated import Federated, MemberStatus
 from federation.api.kinds import Kind, Ref
 from federation.api.meta import Json
+from federation.api.names import HOLDERS, INVENTORY
 from federation.policy.bundle import inventory_of
-from federation.policy.orders import Plan, Trouble
+from federation.policy.orders import Order, Plan
+from federation.policy.pacing import Clocks
 from federation.policy.placement import Member
+from federation.policy.rollout.decision import assigned
 from federation.policy.status import Outcome, stands, stored_outcomes
-from federation.policy.steps import Written
+from federation.sync.memory import Memory
+
+_MILESTONES = frozenset(("Propagation", "Ready"))
 
 
 class Source(Protocol):
@@ -31,100 +41,142 @@ class Source(Protocol):
         """Whether a live read shows that no host object answers to this name."""
 
 
-class Setback(NamedTuple):
-    """A write that failed, and is not repeated until its time or its circumstances change."""
-
-    circumstances: object
-    trouble: Trouble
-    until: float
-    failures: int
-
-
-@dataclass(slots=True)
-class Memory:
-    """What a lane remembers of one owner's copies."""
-
-    written: dict[Ref, Written] = field(default_factory=dict)
-    finished: dict[str, bool] = field(default_factory=dict)
-    setbacks: dict[Ref, Setback] = field(default_factory=dict)
-    gone: set[Ref] = field(default_factory=set)
-    """Seen gone by a live read, and not written since."""
-    kept: set[Ref] = field(default_factory=set)
-    repairs: dict[Ref, tuple[float, ...]] = field(default_factory=dict)
-    doubt_until: float = 0
-    """Until then, a create whose reply never came may still land."""
-    unwanted_since: dict[Ref, float] = field(default_factory=dict)
-    writers: dict[Ref, Ref] = field(default_factory=dict)
-    """For copies that it wants and another object owns, that object."""
-    inherited: set[Ref] = field(default_factory=set)
-    """Copies that were there before it applied them."""
-
-    def forget(self, ref: Ref) -> None:
-        """The copy was seen gone."""
-        self.gone.add(ref)
-        self.inherited.discard(ref)
-        for remembered in (self.written, self.setbacks, self.repairs, self.writers):
-            remembered.pop(ref, None)
-
-
-class Owner:
+class HostObject:
     """Lives as long as one uid does, so nothing carries over to a namesake."""
 
-    def __init__(self, source: Source, ref: Ref, obj: Federated) -> None:
-        self.source, self.ref, self.obj = source, ref, obj
-        self.plan = Plan(generation=0)
-        self.stale = True
-        self.outcomes = stored_outcomes(obj.status)
-        self.memories: dict[str, Memory] = {}
-        self.edited_at = self.waiting_since = time.monotonic()
-        self.progress_at = self.reported_at = 0.0
-        self.milestones: set[str] = set()
-        """Conditions that this generation has yet to make True for the first time."""
-        self.abandoned = False
-        """It is going with an uninstall, so its copies are left as they are."""
-        self.lapsed: set[str] = set()
-        """Members of a rollout that have been unready since its state was last stored."""
-        self.blocked: set[str] = set()
-        """Members whose lanes wait to be recorded on the host."""
-        self.unrecording: frozenset[str | Ref] = frozenset()
-        """Members and objects that a write in flight takes off that record."""
+    def __init__(self, source: Source, ref: Ref, obj: Federated, doubt_until: float) -> None:
+        """Until `doubt_until`, a create that the last leader sent may still reach a member."""
+        self.source, self.ref = source, ref
+        self._obj, self._plan = obj, Plan(generation=0)
+        self._is_stale, self._is_abandoned = True, False
+        self._outcomes = stored_outcomes(obj.status)
         self._awaited: list[str] = []
+        self._lapsed: set[str] = set()
+        self._blocked: set[str] = set()
+        self._unrecording: frozenset[str | Ref] = frozenset()
+        self._edited_at = time.monotonic()
+        self._clocks = Clocks(self._edited_at)
+        self._milestones = _MILESTONES if self.unobserved else frozenset()
+        confirmed = {entry.name for entry in obj.status.clusters if entry.fingerprint}
+        unconfirmed = (obj.recorded or frozenset()) - confirmed
+        self._memories = {member: Memory(doubt_until=doubt_until) for member in unconfirmed}
+
+    # The object, as the host has it.
+
+    @property
+    def obj(self) -> Federated:
+        return self._obj
 
     @property
     def path(self) -> str:
-        return self.source.kind.path(self.obj.metadata.namespace, self.obj.metadata.name)
+        return self.source.kind.path(self._obj.metadata.namespace, self._obj.metadata.name)
 
     @property
     def unobserved(self) -> bool:
-        return self.obj.status.observed_generation != self.obj.metadata.generation
+        return self._obj.status.observed_generation != self._obj.metadata.generation
 
     @property
     def log_fields(self) -> dict[str, object]:
-        meta = self.obj.metadata
+        meta = self._obj.metadata
         name = "/".join(filter(None, (self.source.kind.kind, meta.namespace, meta.name)))
         return {"object": name, "generation": meta.generation}
 
-    def doubt_unconfirmed(self, until: float) -> None:
-        """The last leader may have died with a create in flight to a member that it recorded."""
-        confirmed = {entry.name for entry in self.obj.status.clusters if entry.fingerprint}
-        for member in (self.obj.recorded or frozenset()) - confirmed:
-            self.memory_of(member).doubt_until = until
+    def update(self, obj: Federated, members: Set[str]) -> None:
+        """Take in a newer state, which may make the plan stale."""
+        before, self._obj = self._obj, obj
+        if is_edit := before.metadata.generation != obj.metadata.generation:
+            self._edited_at, self._milestones = time.monotonic(), _MILESTONES
+        unplanned = (obj.holders - before.holders) & members - self._plan.orders.keys()
+        if is_edit or unplanned or _steering(before) != _steering(obj):
+            self._is_stale = True
+
+    # Its plan.
+
+    @property
+    def plan(self) -> Plan:
+        return self._plan
+
+    @property
+    def is_stale(self) -> bool:
+        return self._is_stale
+
+    def mark_stale(self) -> None:
+        self._is_stale = True
+
+    def abandon(self) -> None:
+        """It is going with an uninstall, so its next plan leaves the copies as they are."""
+        self._is_abandoned = True
+
+    def replan(self, holders: frozenset[str]) -> list[str]:
+        """Make a new plan. Returns the members whose order has changed."""
+        before = self._plan.orders
+        if self._is_abandoned:
+            self._plan = Plan(self._obj.metadata.generation, deleting=True)
+        else:
+            self._plan = self.source.plan(self._obj, holders)
+        self._is_stale, orders = False, self._plan.orders
+        for member in (self._outcomes.keys() | self._memories.keys()) - orders.keys():
+            self.forget_member(member)
+        changed = [member for member, order in orders.items() if order != before.get(member)]
+        for member in changed:
+            self.doubt_absence(member)  # "Gone" must be earned again under each order.
+        if changed:
+            self._clocks = self._clocks._replace(ordered_at=time.monotonic())
+        return changed
+
+    # What came of it on each member.
+
+    @property
+    def outcomes(self) -> Mapping[str, Outcome]:
+        return self._outcomes
+
+    @property
+    def memories(self) -> Mapping[str, Memory]:
+        return self._memories
 
     def memory_of(self, member: str) -> Memory:
-        if member not in self.memories:
-            self.memories[member] = Memory()
-        return self.memories[member]
+        if member not in self._memories:
+            self._memories[member] = Memory()
+        return self._memories[member]
+
+    def reset_backoff(self, member: str) -> None:
+        """Let its failed writes to a member be tried again at once."""
+        if memory := self._memories.get(member):
+            memory.backoffs.clear()
+
+    def settle(self, member: str, order: Order, entry: MemberStatus | None) -> bool:
+        """Take in an outcome, and return whether it is news.
+
+        One for an order that has since changed is kept, but not reported.
+        """
+        if entry and order.selected:
+            entry = replace(entry, placed_by=order.placed_by)
+            if order.admitted and not entry.ready:
+                self._lapsed.add(member)
+        outcome = Outcome.of(order, entry)
+        if is_news := member in self._plan.orders and outcome != self._outcomes.get(member):
+            self._outcomes[member] = outcome
+        return is_news
+
+    def doubt_absence(self, member: str) -> None:
+        """Drop an outcome which says that the member holds no copy."""
+        if self.last_entry(member) is None:
+            self._outcomes.pop(member, None)
+
+    def forget_member(self, member: str) -> None:
+        self._outcomes.pop(member, None)
+        self._memories.pop(member, None)
 
     def last_entry(self, member: str) -> MemberStatus | None:
-        outcome = self.outcomes.get(member)
+        outcome = self._outcomes.get(member)
         return outcome.entry if outcome else None
 
     def has_outcome(self, member: str) -> bool:
-        return stands(self.outcomes.get(member), self.plan.orders[member])
+        return stands(self._outcomes.get(member), self._plan.orders[member])
 
     def awaits_outcomes(self) -> bool:
-        """Asked after each member's outcome, so it goes on from where it last stopped."""
-        awaited, orders = self._awaited, self.plan.orders
+        """Whether a member has yet to answer. Asked after each answer, so it keeps its place."""
+        awaited, orders = self._awaited, self._plan.orders
         while awaited and (awaited[-1] not in orders or self.has_outcome(awaited[-1])):
             awaited.pop()
         if not awaited:
@@ -133,14 +185,80 @@ class Owner:
 
     def answer(self, member: str) -> Outcome | None:
         """The outcome of exactly the present order, which is more than one that stands."""
-        outcome = self.outcomes.get(member)
-        return outcome if outcome and outcome.order == self.plan.orders.get(member) else None
+        outcome = self._outcomes.get(member)
+        return outcome if outcome and outcome.order == self._plan.orders.get(member) else None
 
     def is_gone_from(self, member: str) -> bool:
         answer = self.answer(member)
         return answer is not None and answer.entry is None
 
+    # The record on the host that must precede any write to a member.
+
+    @property
+    def blocked(self) -> Set[str]:
+        """The members whose lanes wait for that record."""
+        return self._blocked
+
+    @property
+    def is_unrecording(self) -> bool:
+        return bool(self._unrecording)
+
     def is_recorded(self, member: str, ref: Ref | None) -> bool:
         """Whether the host has stored that the member may hold copies, and this one among them."""
-        listed = ref is None or self.plan.inventory is None or ref in inventory_of(self.obj)
-        return self.obj.records(member) and listed and self.unrecording.isdisjoint((member, ref))
+        listed = ref is None or self._plan.inventory is None or ref in inventory_of(self._obj)
+        return self._obj.records(member) and listed and self._unrecording.isdisjoint((member, ref))
+
+    def block(self, member: str) -> None:
+        self._blocked.add(member)
+
+    def begin_record(self, dropped: frozenset[str | Ref]) -> None:
+        """Members and copies count as unrecorded from the moment that a write may drop them."""
+        self._unrecording = dropped
+
+    def end_record(self) -> Collection[str]:
+        """The stored record is the wanted one. Returns the members that waited for it."""
+        blocked, self._blocked, self._unrecording = self._blocked, set(), frozenset()
+        return blocked
+
+    # Its reports.
+
+    @property
+    def clocks(self) -> Clocks:
+        return self._clocks
+
+    @property
+    def since_edit(self) -> float:
+        return time.monotonic() - self._edited_at
+
+    @property
+    def lapsed(self) -> Set[str]:
+        """The members of a rollout that have been unready since its state was last stored."""
+        return self._lapsed
+
+    def take_lapsed(self) -> Set[str]:
+        lapsed, self._lapsed = self._lapsed, set()
+        return lapsed
+
+    def restore_lapsed(self, members: Set[str]) -> None:
+        """The status that took them into account was not stored."""
+        self._lapsed |= members
+
+    def note_progress(self) -> None:
+        self._clocks = self._clocks._replace(progress_at=time.monotonic())
+
+    def note_report(self) -> None:
+        self._clocks = self._clocks._replace(reported_at=time.monotonic())
+
+    def reach(self, condition: str) -> bool:
+        """Note that a timed condition is True. Returns whether that is new in this generation."""
+        if is_new := condition in self._milestones:
+            self._milestones -= {condition}
+        return is_new
+
+
+def _steering(obj: Federated) -> object:
+    """What can change a plan without changing the generation."""
+    annotations = obj.metadata.annotations
+    steering = {key: annotations[key] for key in annotations.keys() - {HOLDERS, INVENTORY}}
+    rollout = obj.status.rollout
+    return steering, assigned(rollout), rollout and (rollout.revision, rollout.phase)

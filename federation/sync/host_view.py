@@ -18,12 +18,12 @@ from federation.api.federated import Federated, federated_of
 from federation.api.kinds import Kind, Ref
 from federation.api.meta import Json
 from federation.api.names import INVENTORY
-from federation.api.placement import Placement
 from federation.kube.errors import ApiError, NotFound
 from federation.kube.fresh import FreshReader
 from federation.policy.control_plane import ControlPlane
+from federation.policy.namespaces import UNLIMITED, NamespacePlacement
 from federation.policy.observed import Live
-from federation.policy.orders import Order, Plan, Trouble
+from federation.policy.orders import Order, Plan
 from federation.policy.placement import Member
 from federation.policy.removals import Claim, heirs_among, must_apply_now
 from federation.policy.rollout.decision import assigned
@@ -96,7 +96,7 @@ class HostView:
         found = await self._read(claim.owner, metadata_only=True)
         return found is not None and found["metadata"]["generation"] == claim.generation
 
-    async def placement(self, namespace: str) -> Placement | Trouble | None:
+    async def placement(self, namespace: str) -> NamespacePlacement:
         federated = await self.find(Ref(kinds.NAMESPACE.group_kind, "", namespace))
         return self.plane.namespace_placement(namespace, federated)
 
@@ -110,7 +110,7 @@ class HostView:
     ) -> Plan:
         namespace = obj.metadata.namespace
         follows = self.plane.follows_namespace(target, namespace)
-        placement = await self.placement(namespace) if follows else None
+        placement = await self.placement(namespace) if follows else UNLIMITED
         return self.plane.plan(target, obj, placement, members, holders, (revisions or {}).get)
 
     async def order(self, owner: Ref, member: Member) -> Order | None:

@@ -6,25 +6,24 @@ and have no owner reference, so that they outlive a restore.
 
 from base64 import b64decode, b64encode
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from federation.api.kinds import SECRET, Ref, tenant_of
 from federation.api.meta import Json, seconds
 from federation.api.names import REVISION_LABEL, REVISION_OF
 from federation.kube.errors import Conflict
-from federation.kube.informer import Informer, Key
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.render import digest_of
 from federation.policy.rollout.staging import Staging, packed, unpacked
-
-if TYPE_CHECKING:
-    from federation.sync.engine import Engine
+from federation.sync.host import Host
+from federation.sync.store import ObjectStore
+from federation.sync.watcher import Watcher
 
 _KEY = "revision.json.gz"
 
 
-class _Stored(NamedTuple):
+class _Revision(NamedTuple):
     owner: Ref
     data: bytes
 
@@ -34,8 +33,8 @@ def _owner_of(secret: Json) -> Ref:
     return Ref(*(*owner.split("/", 2), "", "")[:3])
 
 
-def _reduce(secret: Json) -> _Stored:
-    return _Stored(_owner_of(secret), b64decode(secret.get("data", {}).get(_KEY, "")))
+def _reduce(secret: Json) -> _Revision:
+    return _Revision(_owner_of(secret), b64decode(secret.get("data", {}).get(_KEY, "")))
 
 
 def secret_name(owner: Ref, digest: str) -> str:
@@ -47,23 +46,27 @@ def content_of(secret: Json) -> Json | None:
 
 
 class Revisions:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine, self._host = engine, engine.host
-        self._path = SECRET.path(self._host.system_namespace)
-        self.informer = Informer(
-            self._host.client, self._path, _reduce, self._changed, selector=REVISION_LABEL
+    def __init__(self, host: Host, objects: ObjectStore) -> None:
+        self._host, self._objects = host, objects
+        self._secrets = Watcher(
+            host,
+            SECRET,
+            _reduce,
+            self._changed,
+            selector=REVISION_LABEL,
+            wants=lambda secret: host.share.has(tenant_of(_owner_of(secret))),
         )
-        self.informer.wants = lambda secret: self._host.share.has(tenant_of(_owner_of(secret)))
+        self.listed = self._secrets.informer.listed
         self._names: dict[Ref, set[str]] = {}
         self._collector = WorkQueue("revisions", self._collect, 2)
-        engine.listeners.append(self._owner_changed)
+        objects.listeners.append(self._owner_changed)
 
     async def run(self) -> NoReturn:
-        async with loops(self.informer.run()):
+        async with loops(self._secrets.informer.run()):
             await self._collector.run()
 
     def load(self, owner: Ref, digest: str) -> Json | None:
-        stored = self.informer.items.get((self._host.system_namespace, secret_name(owner, digest)))
+        stored = self._secrets.get(secret_name(owner, digest))
         return unpacked(stored.data) if stored else None
 
     async def store(self, owner: Ref, staging: Staging) -> None:
@@ -75,20 +78,21 @@ class Revisions:
         secret["metadata"]["labels"] = {REVISION_LABEL: "true"}
         secret["metadata"]["annotations"] = {REVISION_OF: "/".join(owner)}
         with suppress(Conflict):  # Its name is its content.
-            self.informer.learn(await self._host.client.create(self._path, secret))
+            created = await self._host.client.create(self._secrets.path(), secret)
+            self._secrets.informer.learn(created)
 
-    def _changed(self, key: Key, old: _Stored | None, new: _Stored | None) -> None:
+    def _changed(self, name: str, old: _Revision | None, new: _Revision | None) -> None:
         if old and old.owner in self._names:
-            self._names[old.owner].discard(key[1])
+            self._names[old.owner].discard(name)
             if not self._names[old.owner]:
                 del self._names[old.owner]
         if new:
-            self._names.setdefault(new.owner, set()).add(key[1])
+            self._names.setdefault(new.owner, set()).add(name)
             # An owner that is not here yet may be on its way from a backup.
             self._collector.add_after(new.owner, seconds(self._host.settings.unclaimed_copy_grace))
         for stored in filter(None, (old, new)):
-            if owner := self._engine.owners.get(stored.owner):
-                self._engine.invalidate(owner)
+            if owner := self._objects.get(stored.owner):
+                self._objects.invalidate(owner)
 
     def _owner_changed(self, ref: Ref) -> None:
         if ref in self._names:
@@ -96,22 +100,20 @@ class Revisions:
 
     async def _collect(self, ref: Ref) -> None:
         needed: set[str] = set()
-        if owner := self._engine.current(ref):
+        if owner := self._objects.current(ref):
             state, staging = owner.obj.status.rollout, owner.plan.staging
             if owner.unobserved and not state:
                 return
             needed = {revision.digest for revision in state.history} if state else set()
             needed |= {staging.digest} if staging else set()
         else:
-            source = self._engine.sources.get(ref.kind)
+            source = self._objects.sources.get(ref.kind)
             if not source or not await source.is_absent(ref):
                 return
-            if await self._host.is_uninstalling(source.kind) or ref in self._engine.owners:
+            if await self._host.is_uninstalling(source.kind) or ref in self._objects:
                 return
         for name in self._names.get(ref, set()) - {secret_name(ref, digest) for digest in needed}:
-            if self._engine.owners.get(ref) is not owner or (
-                owner and owner.plan.staging is not staging
-            ):
+            if self._objects.get(ref) is not owner or (owner and owner.plan.staging is not staging):
                 self._collector.add(ref)  # The spec may have gone back to this one.
                 return
-            await self._host.client.delete(f"{self._path}/{name}")
+            await self._host.client.delete(self._secrets.path(name))

@@ -197,7 +197,7 @@ async def test_a_large_fleet_watches_a_kind_only_once_it_is_used_or_found(bare, 
     def watched(site):
         return {call.path.rpartition("/")[2] for call in site.proxy.calls if call.is_watch}
 
-    monkeypatch.setattr("federation.sync.member.lane.CROWD", 0)
+    monkeypatch.setattr("federation.sync.engine.CROWD", 0)
     await bare.join(bare.m1)
     await bare.join(bare.m2)
     await bare.start()
@@ -211,7 +211,7 @@ async def test_a_large_fleet_watches_a_kind_only_once_it_is_used_or_found(bare, 
 
     labelled = {"labels": {"kubefed.io/managed": "true"}}
     stray = await bare.m1(SERVICE_ACCOUNT, "stray").create(metadata=labelled)
-    monkeypatch.setattr("federation.kube.informer._DOZE_SECONDS", 0.5)
+    monkeypatch.setattr("federation.kube.informer._LAZY_SECONDS", 0.5)
     await bare.restart(unclaimedCopyGrace="200ms")
     await stray.until(lambda found: label_of(found) is None)
 

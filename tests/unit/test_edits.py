@@ -120,7 +120,10 @@ def test_field_sets_that_were_cut_at_the_depth_limit_read_as_ending_there(ours, 
     def summary(one, other):
         sets = {"federation": one, "kubectl-edit": other}
         return FieldManagers(
-            [entry(name, len(name) % 10 + 1) | {"fieldsV1": {"f:spec": s}} for name, s in sets.items()]
+            [
+                entry(name, len(name) % 10 + 1) | {"fieldsV1": {"f:spec": s}}
+                for name, s in sets.items()
+            ]
         ).summary(())
 
     def whole(cut):
@@ -140,7 +143,8 @@ def test_field_sets_that_were_cut_at_the_depth_limit_read_as_ending_there(ours, 
 def test_others_labels_are_suspected_of_a_clash_only_if_the_server_names_them(cause, suspects):
     body = {"metadata": {"labels": {"ours": "1"}}, "spec": {"size": 1}}
     found = {"metadata": {"labels": {"ours": "1", "theirs": "1"}}, "spec": {"extra": 1}}
-    draft = Draft(body, found, FieldManagers([]), ())
+    theirs = {"f:metadata": {"f:labels": {"f:theirs": {}}}, "f:spec": {"f:extra": {}}}
+    draft = Draft(body, found, FieldManagers([{"manager": "operator", "fieldsV1": theirs}]), ())
     draft.patch(())
     assert [spelled(path) for path in draft.suspects([cause])] == suspects
 

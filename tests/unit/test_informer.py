@@ -18,11 +18,15 @@ def version(number):
 class Feed:
     """Hands an informer one list, and then the events that a test puts in."""
 
-    def __init__(self):
+    def __init__(self, **options):
         self.lists, self.events = 0, asyncio.Queue()
         self.told, self.failures, self.error = [], 0, None
         self.informer = Informer(
-            self, "/things", lambda obj: int(obj["metadata"]["resourceVersion"]), self.changed
+            self,
+            "/things",
+            lambda obj: int(obj["metadata"]["resourceVersion"]),
+            self.changed,
+            **options,
         )
 
     def changed(self, key, old, new):
@@ -68,9 +72,9 @@ async def test_a_callback_hears_later_what_it_failed_on(missed, told):
 
 
 async def test_so_does_one_that_fails_on_a_list_a_reply_or_a_change_of_state():
-    feed, states = Feed(), []
+    states = []
+    feed = Feed(state_changed=lambda: states.append(1) or 1 / (len(states) - 1))
     feed.error = KeyError()
-    feed.informer.state_changed = lambda: states.append(1) or 1 / (len(states) - 1)
     async with loops(feed.informer.run()):
         await feed.informer.listed.wait()
         feed.informer.learn(version(2))
@@ -79,9 +83,9 @@ async def test_so_does_one_that_fails_on_a_list_a_reply_or_a_change_of_state():
         assert (feed.lists, feed.informer.error) == (1, None)
 
 
-async def test_a_informer_that_has_stopped_calls_nobody():
+async def test_an_informer_that_has_stopped_calls_nobody():
     feed = Feed()
     feed.error = KeyError()
     async with loops(feed.informer.run()):
         await feed.informer.listed.wait()
-    assert feed.informer._untold[KEY].retry.cancelled()
+    assert feed.informer._failed[KEY].retry.cancelled()

@@ -6,6 +6,7 @@ from federation.api.meta import Metadata
 from federation.api.placement import NamedCluster, Placement
 from federation.api.reasons import Code
 from federation.policy.marks import Marks, marks_of, own_finalizers
+from federation.policy.namespaces import NamespacePlacement
 from federation.policy.observed import Live
 from federation.policy.orders import Cause, Order, Trouble
 from federation.policy.placement import Member
@@ -137,10 +138,13 @@ def test_the_index_finds_a_kind_without_a_namespace_under_any_that_a_bundle_gave
     assert (index.bundles_for(role), index.bundles_for(MAP)) == ({bundle("s", "two")}, set())
 
 
-def planned(kind, spec, annotations=None, **around):
+ONLY_M1 = NamespacePlacement(Placement(clusters=(NamedCluster(name="m1"),)))
+
+
+def planned(kind, spec, annotations=None, **inputs):
     metadata = Metadata(name="f", namespace="ns", annotations=annotations or {})
     obj = Federated(metadata, {"placement": EVERYWHERE} | spec, FederatedStatus())
-    return plan(obj, Single(kind), PlanInputs({n: Member(n) for n in ("m1", "m2")}, **around))
+    return plan(obj, Single(kind), PlanInputs({n: Member(n) for n in ("m1", "m2")}, **inputs))
 
 
 @pytest.mark.parametrize("scheduled", ['"m1":1', '"m1":1,"m2":1'])
@@ -151,14 +155,14 @@ def test_a_bad_selector_behind_a_schedule_still_gives_a_plan_under_the_brake(sch
         {"placement": {"clusterSelector": selector}, "template": {"spec": {}}},
         {"kubefed.io/scheduled-replicas": f'{{"replicas":{{{scheduled}}}}}'},
         holders=frozenset(["m2"]),
-        namespace=Placement(clusters=(NamedCluster(name="m1"),)),
+        namespace=ONLY_M1,
     )
     assert made.orders["m1"].copies and isinstance(made.orders["m2"].cause, Cause)
 
 
 def test_a_broken_object_claims_its_copy_only_where_its_namespace_is_placed():
-    only_m1, holders = Placement(clusters=(NamedCluster(name="m1"),)), frozenset(["m1", "m2"])
-    made = planned(CONFIG_MAP, {"paused": "maybe"}, holders=holders, namespace=only_m1)
+    holders = frozenset(["m1", "m2"])
+    made = planned(CONFIG_MAP, {"paused": "maybe"}, holders=holders, namespace=ONLY_M1)
     assert [name for name, order in made.orders.items() if order.wanted] == ["m1"]
 
 

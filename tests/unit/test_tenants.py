@@ -19,6 +19,7 @@ from federation.kube import documents, errors, wire
 from federation.kube.events import InvolvedObject, Recorder
 from federation.kube.tasks import loops
 from federation.policy.bundle import Bundle
+from federation.policy.namespaces import NamespacePlacement
 from federation.policy.placement import Member
 from federation.policy.plan import PlanInputs, plan
 from federation.policy.refusals import Refusal
@@ -36,7 +37,8 @@ SINGLE, BUNDLE = Single(kinds.CONFIG_MAP), Bundle({"ConfigMap": True})
 def planned(subject=SINGLE, annotations=None, **spec):
     metadata = Metadata(name="f", namespace="ns", annotations=annotations or {})
     obj = Federated(metadata, {"placement": EVERYWHERE} | spec, FederatedStatus())
-    return plan(obj, subject, PlanInputs(MEMBERS, namespace=parse(on("in"), Placement, "")))
+    namespace = NamespacePlacement(parse(on("in"), Placement, ""))
+    return plan(obj, subject, PlanInputs(MEMBERS, namespace=namespace))
 
 
 junk = json_values()

@@ -76,7 +76,10 @@ async def forecast(host: Client, namespace: str, settings: Settings) -> Forecast
 
 
 async def _type_configs(host: Client, namespace: str) -> list[TypeConfigSpec]:
-    configs = in_force(map(type_config_of, await host.items(kinds.TYPE_CONFIG.path(namespace))))
+    stored = await host.items(kinds.TYPE_CONFIG.path(namespace))
+    for config in stored:  # The takeover restores those that `helm uninstall` left half deleted.
+        config["metadata"].pop("deletionTimestamp", None)
+    configs = in_force(map(type_config_of, stored))
     if all(config.target_type.name != kinds.NAMESPACE.name for config in configs):
         # The takeover brings the default types back. Of two for one kind, the later counts.
         return [*(default.config for default in DEFAULT_TYPES), *configs]

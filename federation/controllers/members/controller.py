@@ -21,13 +21,13 @@ from federation.controllers.members.link import Link
 from federation.kube.client import Client, server_url
 from federation.kube.documents import BadFile
 from federation.kube.errors import BadCredentials
-from federation.kube.informer import Informer, Key
 from federation.kube.kubeconfig import Access
 from federation.kube.queue import CROWD, WorkQueue
 from federation.kube.tasks import Loops, loops
 from federation.policy import health, identity
 from federation.policy.placement import Member
 from federation.sync.engine import Engine
+from federation.sync.watcher import Watcher
 
 _FILE_POLL_SECONDS = 2
 _FILE_POLL_LOAD = 0.005  # Of a core, so hundreds of files are read less often.
@@ -67,13 +67,10 @@ async def joined_clusters(host: Client, namespace: str) -> list[Json]:
 class Members:
     def __init__(self, engine: Engine, files: MemberFiles) -> None:
         self._engine, self._host, self._files = engine, engine.host, files
-        client, namespace = self._host.client, self._host.system_namespace
-        self._clusters = Informer(
-            client, kinds.CLUSTER.path(namespace), _reduce, self._cluster_changed
+        self._clusters = Watcher(
+            self._host, kinds.CLUSTER, _reduce, self._cluster_changed, prompt=True
         )
-        self._secrets = Informer(
-            client, kinds.SECRET.path(namespace), credentials_in, self._secret_changed
-        )
+        self._secrets = Watcher(self._host, kinds.SECRET, credentials_in, self._secret_changed)
         self._listing: Listing | None = None
         self._last_read: Listing | None = None
         self._links: dict[str, Link] = {}
@@ -81,14 +78,15 @@ class Members:
         self._queue = WorkQueue("members", self._reconcile, 8)
         self._gate = Gate(self._names, self._host.settings.cluster_health_check)
         self._loops: Loops
-        self.listed = self._clusters.listed
+        self.listed = self._clusters.informer.listed
 
     async def run(self) -> NoReturn:
         cost = await self._read_files(is_first=True)
         async with loops() as self._loops:
-            self._loops.start(self._secrets, self._secrets.run())
-            await self._secrets.listed.wait()
-            self._loops.start(self._clusters, self._engine.follow_placement(self._clusters))
+            self._loops.start(self._secrets, self._secrets.informer.run())
+            await self._secrets.informer.listed.wait()
+            following = self._engine.follow_placement(self._clusters.informer)
+            self._loops.start(self._clusters, following)
             await self.listed.wait()
             self._loops.start(self._gate, self._gate.run())
             self._loops.start(self._queue, self._queue.run())
@@ -123,20 +121,16 @@ class Members:
                 self._refresh_access(name)
         return cost
 
-    def _cluster(self, name: str) -> _Cluster | None:
-        return self._clusters.items.get((self._host.system_namespace, name))
-
     def _file(self, name: str) -> FileMember | None:
         return self._listing.members.get(name) if self._listing else None
 
     def _names(self) -> Iterator[Name]:
         for name, link in self._links.items():
-            if cluster := self._cluster(name):
+            if cluster := self._clusters.get(name):
                 yield cluster.metadata, cluster.status, link
 
-    def _cluster_changed(self, key: Key, old: _Cluster | None, new: _Cluster | None) -> None:
-        """Synchronous, so that no plan is made from members that the informer has left behind."""
-        name = key[1]
+    def _cluster_changed(self, name: str, old: _Cluster | None, new: _Cluster | None) -> None:
+        """Update the engine's members. It never awaits, so no plan can see outdated ones."""
         if old and name in self._links and (not new or new.metadata.uid != old.metadata.uid):
             self._leave(name)
             self._loops.running.pop(self._links.pop(name)).cancel()
@@ -172,13 +166,13 @@ class Members:
             self._engine.remove_member(name)
             log.info("left; its copies stay", member=name)
 
-    def _secret_changed(self, key: Key, old: object, new: object) -> None:
-        for (_, name), cluster in self._clusters.items.items():
-            if cluster.spec.get("secretRef") == {"name": key[1]}:
+    def _secret_changed(self, secret: str, old: object, new: object) -> None:
+        for name, cluster in self._clusters.items.items():
+            if cluster.spec.get("secretRef") == {"name": secret}:
                 self._refresh_access(name)
 
     def _refresh_access(self, name: str) -> None:
-        if cluster := self._cluster(name):
+        if cluster := self._clusters.get(name):
             self._links[name].use(self._access(cluster))
         self._queue.add(name)
 
@@ -186,7 +180,7 @@ class Members:
         try:
             spec = parse(cluster.spec, ClusterSpec, "spec")
             if spec.secret_ref:
-                secret = self._secrets.items.get((cluster.metadata.namespace, spec.secret_ref.name))
+                secret = self._secrets.get(spec.secret_ref.name)
                 return access_for(spec, spec.secret_ref.name, secret)
         except (Invalid, BadCredentials) as error:
             return str(error)
@@ -197,20 +191,24 @@ class Members:
     async def _reconcile(self, name: str) -> None:
         if not self._host.runs_fleet:
             return
-        cluster, file = self._cluster(name), self._file(name)
-        path = kinds.CLUSTER.path(self._host.system_namespace, name)
+        cluster, file = self._clusters.get(name), self._file(name)
+        path = self._clusters.path(name)
         if file and not (cluster and cluster.spec.get("secretRef")):
             await self._register(name, path, file, cluster)
         elif cluster and cluster.from_file and self._listing is not None:
             await self._host.client.delete(path, preconditions={"uid": cluster.metadata.uid})
             return
-        if (cluster := self._cluster(name)) and (link := self._links[name]).probed and link.ruling:
-            await self._publish(path, cluster, link, link.ruling)
+        if (
+            (cluster := self._clusters.get(name))
+            and (link := self._links[name]).probed
+            and link.ruling
+        ):
+            await self._publish(cluster, link, link.ruling)
 
     async def _register(
         self, name: str, path: str, file: FileMember, cluster: _Cluster | None
     ) -> None:
-        """An apply, so that labels and a cordon set with kubectl stay."""
+        """Apply a file's KubeFedCluster. Labels and a cordon that were set with kubectl stay."""
         endpoint = cluster.spec.get("apiEndpoint", "") if cluster else ""
         if isinstance(file.access, Access):
             with suppress(BadCredentials):
@@ -225,16 +223,14 @@ class Members:
             and file.labels.items() <= cluster.metadata.labels.items()
             and ours.items() <= cluster.metadata.annotations.items()
         ):
-            self._clusters.learn(await self._host.client.apply(path, wanted))
+            self._clusters.informer.learn(await self._host.client.apply(path, wanted))
 
-    async def _publish(
-        self, path: str, cluster: _Cluster, link: Link, ruling: identity.Ruling
-    ) -> None:
+    async def _publish(self, cluster: _Cluster, link: Link, ruling: identity.Ruling) -> None:
         meta, stored, now = cluster.metadata, cluster.status, time.time()
         assert link.health.shown
         conditions = health.conditions(
             health.duplicate_of(ruling.duplicate_of) if ruling.duplicate_of else link.health.shown,
-            link.lane.watch_errors if link.lane else {},
+            link.lane.cache.watch_errors if link.lane else {},
             meta.generation,
             stored,
             timestamp(now),
@@ -256,9 +252,7 @@ class Members:
             has_turn = random.random() * len(self._links) < CROWD
             if probed and not (now - epoch(probed) >= _HEARTBEAT_SECONDS and has_turn):
                 return
-        self._clusters.learn(
-            await self._host.client.set_status(path, meta.resource_version, status)
-        )
+        await self._clusters.set_status(meta, status)
         if status.identity and stored.identity not in ("", status.identity):
             words = f"it is another cluster now: {status.identity}, and was {stored.identity}"
             log.warning("has a new identity", member=meta.name, identity=status.identity)

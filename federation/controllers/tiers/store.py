@@ -4,22 +4,22 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from federation.api import kinds, tiers
 from federation.api.federated import federated_of
 from federation.api.kinds import Kind
-from federation.api.meta import Json, Metadata, metadata_of
+from federation.api.meta import Json, metadata_of
 from federation.api.tiers import Grant, Pin, Space, Stored, Tier
 from federation.controllers.members.controller import member_of
-from federation.kube.informer import Informer
 from federation.policy.render import digest_of
 from federation.policy.tiers.revisions import pin_of
 from federation.policy.tiers.rollout import Standing
 from federation.policy.tiers.spaces import SpaceBundle, noted, pinned, standing
 from federation.sync.host import Host
+from federation.sync.watcher import Watcher
 
 K = TypeVar("K", bound=Hashable)
 S = TypeVar("S")
@@ -36,52 +36,6 @@ class Index(dict[K, set[str]]):
                 del self[old]
         if new is not None:
             self.setdefault(new, set()).add(name)
-
-
-class Watched(Generic[T]):
-    """The objects of one kind in the system namespace. Replies to writes enter it."""
-
-    def __init__(self, host: Host, kind: Kind, reduce: Callable[[Json], T]) -> None:
-        self.items: dict[str, T] = {}
-        self.listeners: list[Callable[[str, T | None, T | None], None]] = []
-        self._client, self._kind, self._namespace = host.client, kind, host.system_namespace
-        self.informer = Informer(host.client, self.path(), reduce, self._changed)
-
-    def _changed(self, key: tuple[str, str], old: T | None, new: T | None) -> None:
-        # For a deletion the informer gives the last state, which indexes may never have seen.
-        name, old = key[1], self.items.pop(key[1], None)
-        if new is not None:
-            self.items[name] = new
-        for listener in self.listeners:
-            listener(name, old, new)
-
-    def path(self, name: str = "") -> str:
-        return self._kind.path(self._namespace, name)
-
-    def get(self, name: str) -> T | None:
-        return self.items.get(name)
-
-    async def create(self, name: str, metadata: Json, spec: object) -> None:
-        obj = self._kind.new(name, self._namespace, spec=spec)
-        obj["metadata"] |= metadata
-        self.informer.learn(await self._client.create(self.path(), obj))
-
-    async def patch(self, seen: Metadata, metadata: Json, **fields: object) -> None:
-        change = {"metadata": {"resourceVersion": seen.resource_version, **metadata}, **fields}
-        self.informer.learn(await self._client.patch(self.path(seen.name), change))
-
-    async def set_status(self, seen: Metadata, status: object) -> None:
-        path = self.path(seen.name)
-        self.informer.learn(await self._client.set_status(path, seen.resource_version, status))
-
-    async def delete(self, seen: Metadata) -> None:
-        guard = {"uid": seen.uid, "resourceVersion": seen.resource_version}
-        await self._client.delete(self.path(seen.name), preconditions=guard)
-
-    async def let_go(self, seen: Metadata) -> None:
-        if tiers.FINALIZER in seen.finalizers:
-            rest = [name for name in seen.finalizers if name != tiers.FINALIZER]
-            await self.patch(seen, {"finalizers": rest})
 
 
 def _reducer(spec: type[S], status: type[T]) -> Callable[[Json], Stored[S, T]]:
@@ -109,14 +63,18 @@ def _bundle_of(obj: Json) -> SpaceBundle:
 class TierStore:
     def __init__(self, host: Host) -> None:
         self.host = host
-        self.tiers = Watched(host, tiers.TIER, _reducer(tiers.TierSpec, tiers.TierStatus))
-        self.templates = Watched(host, tiers.TEMPLATE, _reducer(tiers.TemplateSpec, dict))
-        self.revisions = Watched(host, tiers.REVISION, _reducer(tiers.RevisionSpec, dict))
-        self.spaces = Watched(host, tiers.SPACE, _reducer(tiers.SpaceSpec, tiers.SpaceStatus))
-        self.bindings = Watched(host, tiers.BINDING, _reducer(tiers.BindingSpec, dict))
-        self.bundles = Watched(host, kinds.BUNDLE, _bundle_of)
-        self.cordons = Watched(host, kinds.CLUSTER, lambda o: member_of(metadata_of(o)).cordoned)
-        self.all: list[Watched[Any]] = [
+
+        def watch(kind: Kind, reduce: Callable[[Json], T]) -> Watcher[T]:
+            return Watcher(host, kind, reduce, finalizer=tiers.FINALIZER)
+
+        self.tiers = watch(tiers.TIER, _reducer(tiers.TierSpec, tiers.TierStatus))
+        self.templates = watch(tiers.TEMPLATE, _reducer(tiers.TemplateSpec, dict))
+        self.revisions = watch(tiers.REVISION, _reducer(tiers.RevisionSpec, dict))
+        self.spaces = watch(tiers.SPACE, _reducer(tiers.SpaceSpec, tiers.SpaceStatus))
+        self.bindings = watch(tiers.BINDING, _reducer(tiers.BindingSpec, dict))
+        self.bundles = watch(kinds.BUNDLE, _bundle_of)
+        self.cordons = watch(kinds.CLUSTER, lambda obj: member_of(metadata_of(obj)).cordoned)
+        self.all: list[Watcher[Any]] = [
             *(self.tiers, self.templates, self.revisions),
             *(self.spaces, self.bindings, self.bundles, self.cordons),
         ]

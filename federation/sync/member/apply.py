@@ -2,7 +2,6 @@
 
 import time
 from functools import partial
-from typing import TYPE_CHECKING
 
 from federation.api import kinds
 from federation.api.meta import seconds
@@ -11,17 +10,15 @@ from federation.api.reasons import Code
 from federation.kube.errors import ApiError, Conflict, KubeError, NotSent
 from federation.policy import readiness
 from federation.policy.observed import Live
-from federation.policy.orders import Order, Trouble
+from federation.policy.orders import Trouble
 from federation.policy.render import Copy
 from federation.policy.steps import Step, Written, next_step, repair_of, stuck_drift
-from federation.sync.host_object import Owner
 from federation.sync.member.attempt import CONFLICT_LIMIT, Attempt
-from federation.sync.member.copies import KindAbsent
+from federation.sync.member.awaited import Awaited, CopyChange
+from federation.sync.member.context import Context
+from federation.sync.member.copies import Copies
 from federation.sync.member.sharing import Sharing
 from federation.sync.member.writer import refusal_of
-
-if TYPE_CHECKING:
-    from federation.sync.member.lane import Lane
 
 _FIGHT_REPAIRS, _FIGHT_SECONDS = 10, 15
 _CONTESTED = Trouble(Code.CONTESTED, "something on the member keeps changing the copy back")
@@ -34,9 +31,9 @@ _FINISHED = {
 }
 
 
-class Put(Attempt):
-    def __init__(self, lane: "Lane", owner: Owner, order: Order, copy: Copy) -> None:
-        super().__init__(lane, owner, order, copy.ref)
+class Apply(Attempt):
+    def __init__(self, context: Context, copies: Copies, copy: Copy) -> None:
+        super().__init__(context, copies, copy.ref)
         self.copy = copy
 
     @property
@@ -54,6 +51,7 @@ class Put(Attempt):
         return written.generation != self.order.generation and written.matches(self.copy, live)
 
     async def confirm(self) -> Live | None:
+        """Read the copy, and note it as applied in this generation if it is unchanged."""
         live, written = await self.copies.read(self.ref), self.memory.written[self.ref]
         if written.matches(self.copy, live):
             self.memory.written[self.ref] = written._replace(
@@ -68,9 +66,9 @@ class Put(Attempt):
         return None if rival and not Sharing(self, self.copy).equal_copy(rival) else live
 
     def stand_in(self) -> Live | None:
-        """For a copy that is rightly absent: an optional kind, or a Job that its TTL removed."""
+        """A state for a copy that is rightly absent: an optional kind, or an expired Job."""
         copy, memory = self.copy, self.memory
-        if isinstance(self.copies.informer.error, KindAbsent) and copy.annotated(OPTIONAL):
+        if self.copies.is_kind_absent and copy.annotated(OPTIONAL):
             return _SKIPPED
         live = self.copies.cached(self.ref)
         last = live or self.copies.ended.get(self.ref)
@@ -80,27 +78,28 @@ class Put(Attempt):
             return _FINISHED[memory.finished[copy.digest]]
         return None
 
-    async def run(self) -> Live | Trouble:
+    async def run(self) -> Live | Trouble | Awaited:
+        """Returns the copy once it is as ordered, or else what is in the way."""
         stand_in = self.stand_in()
         self.copies.ended.pop(self.ref, None)
-        if early := stand_in or self.blindness():
+        if early := stand_in or self.cache_obstacle():
             return early
         live = self.copies.cached(self.ref)
         circumstances = (self.order.generation, self.copy.digest, live and live.fingerprint)
-        if trouble := self.standing_setback(circumstances):
+        if trouble := self.standing_failure(circumstances):
             return trouble
         try:
             state = await self._converge(live)
         except KubeError as error:
             return self.fail(circumstances, error, self.copy.body)
         if isinstance(state, Live):
-            self.memory.setbacks.pop(self.ref, None)
+            self.memory.backoffs.pop(self.ref, None)
         elif state.code in (Code.ALREADY_EXISTS, Code.MANAGED_LABEL_FALSE):
             # Events for what is in the way go to its own owner, or there are none.
-            self.lane.wake_on_change(self.copies.actual(self.ref), self.owner.ref)
-            self.set_back(circumstances, state)
+            self.context.recheck(CopyChange(self.copies.actual(self.ref)))
+            self.back_off(circumstances, state)
         elif state.code == Code.WAITING_FOR_OWNER:
-            self.set_back(None, state)  # Looking again costs no request, so nothing stands.
+            self.back_off(None, state)  # Only for its timer: a new look costs no request.
         return state
 
     async def _converge(self, live: Live | None) -> Live | Trouble:
@@ -120,7 +119,7 @@ class Put(Attempt):
                 live,
                 memory.written.get(ref),
                 hold=self.order.hold,
-                adopt=self.lane.host.settings.adopt_resources
+                adopt=self.context.host.settings.adopt_resources
                 or await self.is_hosts_namespace(live),
                 rival=self.rival_of(live),
             )
@@ -130,12 +129,12 @@ class Put(Attempt):
                 return live
             if (is_repair := self.is_applied) and self._is_fight():
                 return _CONTESTED
-            self.clear_to_write(creating=True)
-            self.doing = Code.UPDATE_FAILED if live else Code.CREATION_FAILED
+            self.context.guard_write(creates=ref)
+            self.failure_code = Code.UPDATE_FAILED if live else Code.CREATION_FAILED
             try:
                 before, live = live, await self._apply(live)
             except Conflict:
-                self.doing = Code.RETRIEVAL_FAILED
+                self.failure_code = Code.RETRIEVAL_FAILED
                 live = await self.copies.read(ref)
                 continue
             if live and self.is_applied and (before is None or before.version != live.version):
@@ -159,9 +158,9 @@ class Put(Attempt):
         memory, doubted = self.memory, self.memory.doubt_until
         memory.gone.discard(self.ref)
         if live is None:  # Set first, since this task can be cancelled in mid-request.
-            timeout = seconds(self.lane.host.settings.request_timeout)
+            timeout = seconds(self.context.host.settings.request_timeout)
             memory.doubt_until = time.monotonic() + 2 * timeout
-        check = partial(self.clear_to_write, creating=True)
+        check = partial(self.context.guard_write, creates=self.ref)
         try:
             applied = await self.copies.apply(self.copy, live, memory.written.get(self.ref), check)
         except (ApiError, NotSent) as error:
@@ -173,7 +172,7 @@ class Put(Attempt):
                 and await self.copies.recreates(self.copy, live, error)
             ):
                 raise
-            self.clear_to_write()
+            self.context.guard_write()
             await self.copies.delete(self.ref, live)
             self.log("deleted, to be created again")
             return await self.copies.read(self.ref)
@@ -193,8 +192,8 @@ class Put(Attempt):
 
     def _tell_of_repair(self, before: Live | None, after: Live) -> None:
         if words := repair_of(before, after):
-            message = f"{self.member}: {self.copies.actual(self.ref)}: {words}"
-            self.lane.host.warn(
+            message = f"{self.context.member}: {self.copies.actual(self.ref)}: {words}"
+            self.context.host.warn(
                 self.owner.source.kind, self.owner.obj.metadata, "Repaired", message
             )
 
@@ -204,5 +203,5 @@ class Put(Attempt):
         if recent:
             self.memory.repairs[self.ref] = recent
         if len(recent) >= _FIGHT_REPAIRS:
-            self.again_in(recent[-1] - since)
+            self.recheck_in(recent[-1] - since)
         return len(recent) >= _FIGHT_REPAIRS

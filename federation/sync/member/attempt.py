@@ -1,8 +1,7 @@
-"""What putting a copy and removing one share: the guards before a write, and retries after."""
+"""What applying a copy and removing one share: the state of the cache, backoff and logs."""
 
 import logging
 import time
-from typing import TYPE_CHECKING
 
 import structlog
 
@@ -13,13 +12,12 @@ from federation.api.reasons import TIMED_OUT, Code
 from federation.kube.errors import ApiError, KubeError, NotFound, TimedOut
 from federation.kube.queue import backoff
 from federation.policy.observed import Live
-from federation.policy.orders import Order, Trouble
-from federation.sync.host_object import Owner, Setback
-from federation.sync.member.copies import KindAbsent
+from federation.policy.orders import Trouble
+from federation.sync.member.awaited import Awaited, CacheSync, CopyChange, Delay
+from federation.sync.member.context import Context
+from federation.sync.member.copies import Copies
 from federation.sync.member.writer import refusal_of
-
-if TYPE_CHECKING:
-    from federation.sync.member.lane import Lane
+from federation.sync.memory import Backoff
 
 CONFLICT_LIMIT = 8
 _FINAL_RETRY_SECONDS = 300
@@ -29,34 +27,27 @@ _ALLOCATION_PATIENCE = 7
 log = structlog.get_logger()
 
 
-class NotYet(Exception):
-    """There is no outcome now. Whatever was missing queues the owner again."""
-
-
 class Attempt:
     """Work on one copy, for one order."""
 
-    def __init__(self, lane: "Lane", owner: Owner, order: Order, ref: Ref) -> None:
-        if (copies := lane.copies_of(ref.kind)) is None:
-            raise NotYet
-        self.lane, self.owner, self.order, self.ref, self.copies = lane, owner, order, ref, copies
-        self.member = lane.member.name
-        self.memory = owner.memory_of(self.member)
-        self.doing = Code.RETRIEVAL_FAILED
+    def __init__(self, context: Context, copies: Copies, ref: Ref) -> None:
+        self.context, self.copies, self.ref = context, copies, ref
+        self.owner, self.order, self.memory = context.owner, context.order, context.memory
+        self.failure_code = Code.RETRIEVAL_FAILED
+        """What an error of the request under way is reported as."""
 
-    def blindness(self) -> Trouble | None:
-        """Why the cache cannot be decided on."""
+    def cache_obstacle(self) -> Trouble | Awaited | None:
+        """Why nothing can be decided from the cache, if that is so."""
         informer = self.copies.informer
         if informer.synced:
             return None
         if informer.error is None:
-            raise NotYet
-        if not isinstance(informer.error, KindAbsent):
+            return CacheSync(self.ref.kind)
+        if not self.copies.is_kind_absent:
             message = f"cannot watch {self.ref.kind}: {informer.error}"
             return Trouble(Code.CACHED_RETRIEVAL_FAILED, message)
         if (left := self.copies.expected_until - time.monotonic()) > 0:
-            self.again_in(left)
-            raise NotYet
+            return Delay(left)
         return Trouble(Code.KIND_NOT_SERVED, str(informer.error))
 
     def rival_of(self, live: Live | None) -> Ref | None:
@@ -67,61 +58,56 @@ class Attempt:
     async def is_hosts_namespace(self, live: Live | None) -> bool:
         if live is None or self.ref.kind != kinds.NAMESPACE.group_kind:
             return False
-        return await self.lane.host.owns_namespace(self.ref.name, live.uid)
+        return await self.context.host.owns_namespace(self.ref.name, live.uid)
 
-    def clear_to_write(self, *, creating: bool = False) -> None:
-        owner, engine = self.owner, self.lane.engine
-        order = owner.plan.orders.get(self.member) if engine.current(owner.ref) is owner else None
-        if order is not self.order and order != self.order:
-            raise NotYet
-        if not owner.plan.deleting and not owner.is_recorded(
-            self.member, self.ref if creating else None
-        ):
-            owner.blocked.add(self.member)
-            engine.reporter.queue.add(owner.ref, urgent=owner.unobserved)
-            raise NotYet
-
-    def standing_setback(self, circumstances: object) -> Trouble | None:
-        setback = self.memory.setbacks.get(self.ref)
-        if setback is None or setback.circumstances != (circumstances, self.lane.era):
+    def standing_failure(self, circumstances: object) -> Trouble | None:
+        """The last failure, if its backoff has not ended and nothing has changed."""
+        last = self.memory.backoffs.get(self.ref)
+        if last is None or last.circumstances != (circumstances, self.context.connection.era):
             return None
-        if (left := setback.until - time.monotonic()) <= 0:
+        if (left := last.until - time.monotonic()) <= 0:
             return None
-        self.again_in(left)
-        return setback.trouble
+        self.recheck_in(left)
+        return last.trouble
 
-    def set_back(self, circumstances: object, trouble: Trouble) -> Setback:
-        before, now = self.memory.setbacks.get(self.ref), (circumstances, self.lane.era)
-        failures = before.failures + 1 if before and before.circumstances == now else 1
+    def back_off(self, circumstances: object, trouble: Trouble) -> Backoff:
+        last, now = self.memory.backoffs.get(self.ref), (circumstances, self.context.connection.era)
+        failures = last.failures + 1 if last and last.circumstances == now else 1
         delay = _FINAL_RETRY_SECONDS if trouble.stalled else backoff(failures)
-        self.memory.setbacks[self.ref] = Setback(now, trouble, time.monotonic() + delay, failures)
-        self.again_in(delay)
-        return self.memory.setbacks[self.ref]
+        self.memory.backoffs[self.ref] = Backoff(now, trouble, time.monotonic() + delay, failures)
+        self.recheck_in(delay)
+        return self.memory.backoffs[self.ref]
 
-    def fail(self, circumstances: object, error: KubeError, sent: Json | None = None) -> Trouble:
-        code = TIMED_OUT.get(self.doing, self.doing) if isinstance(error, TimedOut) else self.doing
+    def fail(
+        self, circumstances: object, error: KubeError, sent: Json | None = None
+    ) -> Trouble | Awaited:
+        """Back off after an error, and say what to report."""
+        code = self.failure_code
+        code = TIMED_OUT.get(code, code) if isinstance(error, TimedOut) else code
         trouble = Trouble(code, str(error))
         if isinstance(error, ApiError):
             refusal = refusal_of(error)
             trouble = Trouble(code, refusal.about(self.ref, sent or {}), refusal.final)
-        setback = self.set_back(circumstances, trouble)
-        if "already allocated" in trouble.message and setback.failures >= _ALLOCATION_PATIENCE:
-            # No Service that is on its way out holds it. The retries keep their pace.
+        failed = self.back_off(circumstances, trouble)
+        if "already allocated" in trouble.message and failed.failures >= _ALLOCATION_PATIENCE:
+            # A Service that was on its way out would be gone by now. The retries keep their pace.
             trouble = trouble._replace(stalled=True)
-            self.memory.setbacks[self.ref] = setback._replace(trouble=trouble)
+            self.memory.backoffs[self.ref] = failed._replace(trouble=trouble)
         if isinstance(error, NotFound) and error.details.kind == kinds.NAMESPACE.name:
-            namespace = Ref(kinds.NAMESPACE.group_kind, "", self.ref.namespace)
-            self.lane.wake_on_change(namespace, self.owner.ref)
+            namespace = CopyChange(Ref(kinds.NAMESPACE.group_kind, "", self.ref.namespace))
             # It is most likely being created right now. A bundle would have done that first.
-            if setback.failures < _NAMESPACE_PATIENCE and len(self.order.copies) == 1:
-                self.memory.setbacks[self.ref] = setback._replace(until=0)
-                raise NotYet
+            if failed.failures < _NAMESPACE_PATIENCE and len(self.order.copies) == 1:
+                self.memory.backoffs[self.ref] = failed._replace(until=0)
+                return namespace
+            self.context.recheck(namespace)
         self.log(code, logging.WARNING, error=clip(trouble.message))
         return trouble
 
-    def again_in(self, delay: float) -> None:
-        self.lane.queue.add_after(self.owner.ref, delay)
+    def recheck_in(self, seconds: float) -> None:
+        self.context.recheck(Delay(seconds))
 
     def log(self, event: str, level: int = logging.INFO, **fields: str) -> None:
         about = self.owner.log_fields | {"generation": self.order.generation}
-        log.log(level, str(event), **about, member=self.member, copy=str(self.ref), **fields)
+        log.log(
+            level, str(event), **about, member=self.context.member, copy=str(self.ref), **fields
+        )

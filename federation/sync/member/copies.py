@@ -12,7 +12,7 @@ from federation.api.names import MANAGED_LABEL, OWNER
 from federation.kube import discovery
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, Conflict, KubeError, NotFound, Status, Unreachable
-from federation.kube.informer import Informer, Key
+from federation.kube.informer import Endpoint, Informer, Key
 from federation.kube.tasks import loops
 from federation.policy.marks import owner_mark
 from federation.policy.observed import Live, Target, observe
@@ -30,7 +30,7 @@ class KindAbsent(KubeError):
 
 @contextmanager
 def distrusting() -> Iterator[None]:
-    """Any other error would leave the member without an outcome, and so hold up the status."""
+    """Blame the member for a malformed object, so that it gets an outcome and no bug is logged."""
     try:
         yield
     except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError):
@@ -46,13 +46,12 @@ class Copies:
         scope: str,
         *,
         patience: float,
-        longest_pause: float,
         changed: Callable[[Ref, Live | None, Live | None], None],
         availability_changed: Callable[[str], None],
-        room: Callable[[], float],
         people: Sequence[str] = (),
+        **options: Any,
     ) -> None:
-        """A kind that no type config declares, since only bundles use it, is discovered."""
+        """A kind that no type config has `declared` is discovered. `options` are the informer's."""
         self.group_kind, self.declared = group_kind, declared
         self.ended: dict[Ref, Live] = {}
         """The last state of finished Jobs that vanished before anyone looked at them."""
@@ -74,19 +73,23 @@ class Copies:
             selector=MANAGED_LABEL,
             state_changed=self._state_changed.set,
             before_list=self._discover,
-            longest_pause=longest_pause,
             weigh=lambda live: live.weight,
-            room=room,
+            **options,
         )
+
+    @property
+    def is_kind_absent(self) -> bool:
+        return isinstance(self.informer.error, KindAbsent)
 
     @property
     def overdue(self) -> bool:
         """Whether the watch has failed for so long that earlier results no longer stand."""
         error, since = self.informer.error, self.informer.unsynced_since
         waited = time.monotonic() - since >= self._patience
-        return error is not None and (waited or isinstance(error, KindAbsent))
+        return error is not None and (waited or self.is_kind_absent)
 
     async def run(self) -> None:
+        """Watch, and announce each time that the watch syncs, fails or becomes overdue."""
         async with loops(self.informer.run()):
             announced = None
             while True:
@@ -110,12 +113,13 @@ class Copies:
                 announced = state
 
     def expect(self) -> None:
-        if isinstance(self.informer.error, KindAbsent):
+        """The kind's CRD has just been established, so discovery is about to show it."""
+        if self.is_kind_absent:
             self.expected_until = time.monotonic() + 3
-            self.informer.hurry.set()
+            self.informer.retry_now()
 
     def actual(self, ref: Ref) -> Ref:
-        """A bundle gives a namespace also to kinds that turn out to have none."""
+        """The name on the member. A bundle gives a namespace also to kinds that have none."""
         scopeless = self.informer.listed.is_set() and not self._target.kind.namespaced
         return ref._replace(namespace="") if scopeless else ref
 
@@ -123,7 +127,8 @@ class Copies:
         return self.informer.items.get(self.actual(ref)[1:])
 
     async def read(self, ref: Ref) -> Live | None:
-        found = await self.client.find(self._path(ref), metadata_only=self.informer.metadata_only)
+        metadata_only = self.informer.endpoint.metadata_only
+        found = await self.client.find(self._path(ref), metadata_only=metadata_only)
         return self._learn(found) if found else None
 
     async def apply(
@@ -148,7 +153,7 @@ class Copies:
         return Writer(self.client, self._target.kind, copy, body, self._people, **options)
 
     async def _as_watched(self, ref: Ref, reply: Json) -> Json:
-        """One state reads differently in each API version, so its fingerprint would too."""
+        """Read a reply's state at the watch's API version, on which its fingerprint depends."""
         found = await self.client.get(self._path(ref))
         if self._observe(found).version != self._observe(reply).version:
             raise Conflict(409, Status(reason="Conflict"))
@@ -215,7 +220,7 @@ class Copies:
             self.by_bundle.setdefault(new.bundle, set()).add(ref)
         self._changed(ref, old, new)
 
-    async def _discover(self) -> None:
+    async def _discover(self) -> Endpoint:
         name, _, group = self.group_kind.partition(".")
         wanted = self.declared.kind if self.declared else None
         served = wanted and await self._served(name, wanted.api_version)
@@ -230,8 +235,8 @@ class Copies:
             how = f"{found.scope} {found.plural_name} of {found.api_version}"
             raise KubeError(f"the member serves {name} as {how}, unlike the type config")
         self._target, self._has_status = self.declared or Target(found), served.has_status
-        self.informer.path = found.path(self._scope)
-        self.informer.metadata_only = is_built_in(group) and not served.has_status
+        metadata_only = is_built_in(group) and not served.has_status
+        return Endpoint(found.path(self._scope), metadata_only)
 
     async def _served(self, kind: str, api_version: str) -> discovery.Served | None:
         listed = await discovery.resources(self.client, api_version)

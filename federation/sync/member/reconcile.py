@@ -4,7 +4,6 @@ import math
 import time
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,91 +16,93 @@ from federation.kube.tasks import gathered
 from federation.policy import readiness, waves
 from federation.policy.managed_fields import DRIFT_SHOWN
 from federation.policy.observed import Live
-from federation.policy.orders import Order, Trouble
+from federation.policy.orders import Trouble
 from federation.policy.render import Copy, combined
 from federation.policy.status import troubled
 from federation.policy.steps import Written, drift_of
-from federation.sync.host_object import Owner
-from federation.sync.member.apply import Put
-from federation.sync.member.attempt import NotYet
+from federation.sync.member.apply import Apply
+from federation.sync.member.awaited import Awaited, CacheSync, Delay, Interrupted
+from federation.sync.member.context import Context
+from federation.sync.member.copies import Copies
 from federation.sync.member.prune import Prune
 from federation.sync.member.removal import may_remain
-
-if TYPE_CHECKING:
-    from federation.sync.member.lane import Lane
 
 _FAILURES_SHOWN = 5
 _READS_AT_ONCE = 8
 
 
-async def _confirm_many(puts: list[Put]) -> None:
-    """Spare a large bundle a round trip per copy. The rest, and failures, wait for their turn."""
-    with suppress(KubeError):
-        for end in range(_READS_AT_ONCE, len(puts) + 1, _READS_AT_ONCE):
-            await gathered(put.confirm() for put in puts[end - _READS_AT_ONCE : end])
-
-
-class Visit:
-    def __init__(self, lane: "Lane", owner: Owner, order: Order) -> None:
-        self._lane, self._owner, self._order = lane, owner, order
-        self._member = lane.member.name
-        self._last = owner.last_entry(self._member)
-        self._memory = owner.memory_of(self._member)
+class Reconcile:
+    def __init__(self, context: Context) -> None:
+        self._context, self._owner, self._order = context, context.owner, context.order
+        self._member, self._memory = context.member, context.memory
+        self._last = context.owner.last_entry(context.member)
         self._lives: dict[Ref, Live] = {}
         self._troubles: dict[Ref, Trouble] = {}
 
-    async def run(self) -> MemberStatus | None:
-        """The member's entry, or None if it holds nothing and should hold nothing."""
+    async def run(self) -> MemberStatus | Awaited | None:
+        """The member's entry, or what must come before there is one.
+
+        None says that the member holds nothing, and should hold nothing.
+        """
         order = self._order
-        if trouble := order.failure or self._lane.trouble:
+        if trouble := order.failure or self._context.connection.trouble:
             if self._owner.is_gone_from(self._member):
                 return None
             return troubled(
                 self._member, self._last, trouble if order.selected else may_remain(trouble)
             )
-        self._await_caches()
-        puts = {copy.ref: Put(self._lane, self._owner, order, copy) for copy in order.copies}
-        self._recall(list(puts.values()))
-        await _confirm_many([put for put in puts.values() if put.is_unconfirmed])
-        await self._put(puts)
-        applied = {put.copies.actual(ref) for ref, put in puts.items()}
-        await Prune(self._lane, self._owner, order).run(applied, self._troubles)
-        wanted = {copy.digest for copy in order.copies}
-        self._memory.finished = {d: ok for d, ok in self._memory.finished.items() if d in wanted}
-        if self._troubles:
-            return self._behind()
-        if not order.selected:
-            return None
-        entry, last = self._applied(), self._last
-        if not order.lag:
-            return entry
-        unchanged = last and last.digest == entry.digest and last.applied_generation
-        held = replace(entry, applied_generation=unchanged or order.lag.generation)
-        return troubled(self._member, held, order.lag.trouble)
+        try:
+            return await self._converge() or self._entry()
+        except Interrupted as interruption:
+            return interruption.awaited
 
     def accounts_for(self, ref: Ref, live: Live | None) -> bool:
-        """Whether a further visit would learn nothing from this state, as after its own write."""
+        """Whether another reconcile would learn nothing from this state, as after its own write."""
         return live is not None and self._lives.get(ref) == live and not live.expiring
 
-    def _await_caches(self) -> None:
-        # A list, so that all the watches start at once.
-        for copies in [self._lane.copies_of(kind) for kind in {r.kind for r in self._order.refs}]:
-            if copies and copies.informer.synced:
-                continue
-            if not copies or not copies.informer.error:
-                raise NotYet
-            if self._owner.has_outcome(self._member) and not copies.overdue:
-                raise NotYet  # An API server that restarts should not unsettle every status.
+    async def _converge(self) -> Awaited | None:
+        context, order = self._context, self._order
+        if isinstance(caches := self._caches(), CacheSync):
+            return caches
+        applies = {copy.ref: Apply(context, caches[copy.ref.kind], copy) for copy in order.copies}
+        self._recall(list(applies.values()))
+        await _confirm_many([apply for apply in applies.values() if apply.is_unconfirmed])
+        if awaited := await self._apply(applies):
+            return awaited
+        applied = {apply.copies.actual(ref) for ref, apply in applies.items()}
+        if awaited := await Prune(context).run(applied, self._troubles):
+            return awaited
+        wanted = {copy.digest for copy in order.copies}
+        self._memory.finished = {d: ok for d, ok in self._memory.finished.items() if d in wanted}
+        return None
 
-    def _recall(self, puts: list[Put]) -> None:
+    def _caches(self) -> dict[str, Copies] | CacheSync:
+        """The cache of each kind in the order, once all are synced or have failed."""
+        # All are asked for before any is judged, so that their watches start together.
+        needed = {
+            kind: self._context.cache.need(kind) for kind in {r.kind for r in self._order.refs}
+        }
+        caches = {}
+        for kind, copies in needed.items():
+            if copies is None or not (copies.informer.synced or self._reports_failure(copies)):
+                return CacheSync(kind)
+            caches[kind] = copies
+        return caches
+
+    def _reports_failure(self, copies: Copies) -> bool:
+        # An outcome stands for a while, or an API server's restart would unsettle every status.
+        stands = self._owner.has_outcome(self._member) and not copies.overdue
+        return copies.informer.error is not None and not stands
+
+    def _recall(self, applies: list[Apply]) -> None:
         """After a restart, trust the stored entry for as much as it proves."""
         last, memory = self._last, self._memory
         if memory.written or not last:
             return
         memory.finished |= last.finished
-        found = [(put.copy, put.stand_in() or put.copies.cached(put.ref)) for put in puts]
+        found = [(one.copy, one.stand_in() or one.copies.cached(one.ref)) for one in applies]
         if last.digest != self._order.digest:  # It may still describe the part that got through.
-            found = [(put.copy, put.stand_in() or put.own_copy()) for put in puts]
+            found = [(one.copy, one.stand_in() or one.own_copy()) for one in applies]
             found = [(copy, live) for copy, live in found if live]
             if last.digest != combined(copy.digest for copy, _ in found):
                 return
@@ -115,20 +116,37 @@ class Visit:
                 copy=copy,
             )
 
-    async def _put(self, puts: dict[Ref, Put]) -> None:
+    async def _apply(self, applies: dict[Ref, Apply]) -> Awaited | None:
         unready: list[Copy] = []
         for copy in waves.in_apply_order(self._order.copies):
-            put, state = puts[copy.ref], None
+            apply = applies[copy.ref]
             # Waves order changes. What is already in place is repaired at any time.
-            if not put.is_applied and (awaited := waves.awaited_by(copy, unready)):
-                state = self._order.hold or self._waiting_for(awaited.ref)
-            outcome = state or await put.run()
-            if isinstance(outcome, Trouble):
-                self._troubles[copy.ref] = outcome
+            if not apply.is_applied and (lower := waves.awaited_by(copy, unready)):
+                self._troubles[copy.ref] = self._order.hold or self._waiting_for(lower.ref)
+                continue
+            result = await apply.run()
+            if isinstance(result, Live):
+                self._lives[copy.ref] = result
+            elif isinstance(result, Trouble):
+                self._troubles[copy.ref] = result
             else:
-                self._lives[copy.ref] = outcome
-            if not state and (isinstance(outcome, Trouble) or not outcome.verdict.ready):
+                return result
+            if isinstance(result, Trouble) or not result.verdict.ready:
                 unready.append(copy)
+        return None
+
+    def _entry(self) -> MemberStatus | None:
+        order = self._order
+        if self._troubles:
+            return self._behind()
+        if not order.selected:
+            return None
+        entry, last = self._applied(), self._last
+        if not order.lag:
+            return entry
+        unchanged = last and last.digest == entry.digest and last.applied_generation
+        held = replace(entry, applied_generation=unchanged or order.lag.generation)
+        return troubled(self._member, held, order.lag.trouble)
 
     def _waiting_for(self, ref: Ref) -> Trouble:
         live = self._lives.get(ref)
@@ -139,7 +157,7 @@ class Visit:
     def _named(self, ref: Ref, message: str) -> str:
         if ref == self._owner.ref or not message:
             return message
-        copies = self._lane.copies.get(ref.kind)
+        copies = self._context.cache.get(ref.kind)
         return f"{copies.actual(ref) if copies else ref}: {message}"
 
     def _drift(self) -> tuple[str, ...]:
@@ -181,7 +199,7 @@ class Visit:
             default=(self._owner.ref, readiness.READY),
         )
         if time.time() < verdict.stalls_at < math.inf:
-            self._lane.queue.add_after(self._owner.ref, verdict.stalls_at - time.time())
+            self._context.recheck(Delay(verdict.stalls_at - time.time()))
         own = self._lives.get(self._owner.ref)
         return MemberStatus(
             name=self._member,
@@ -195,3 +213,10 @@ class Visit:
             finished=dict(self._memory.finished),
             remote_status=own.remote_status if own else None,
         )
+
+
+async def _confirm_many(applies: list[Apply]) -> None:
+    """Confirm a large bundle's copies in batches. The rest, and failures, are read in turn."""
+    with suppress(KubeError):
+        for end in range(_READS_AT_ONCE, len(applies) + 1, _READS_AT_ONCE):
+            await gathered(apply.confirm() for apply in applies[end - _READS_AT_ONCE : end])

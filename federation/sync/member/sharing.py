@@ -7,12 +7,13 @@ from federation.policy.orders import Order, Trouble
 from federation.policy.removals import are_equal
 from federation.policy.render import Copy
 from federation.policy.steps import Written
-from federation.sync.host_object import Memory
 from federation.sync.member.attempt import Attempt
+from federation.sync.member.awaited import Handover
+from federation.sync.memory import Memory
 
 
 class Sharing:
-    """What one attempt to put a copy can learn from the object that writes it."""
+    """What one attempt to apply a copy can learn from the object that writes it."""
 
     def __init__(self, attempt: Attempt, copy: Copy) -> None:
         self._attempt, self._copy = attempt, copy
@@ -35,7 +36,7 @@ class Sharing:
             return live
         order = self._order_of(writer)
         if order and not order.hold and not any(map(self._ref.is_named_by, order.wanted)):
-            attempt.lane.queue.add(writer)  # It may be waiting for something else.
+            attempt.context.recheck(Handover(writer))
             return _waiting(f"waits for {described(writer)} to pass it on")
         if (theirs := self.equal_copy(writer)) is None:
             return None
@@ -45,13 +46,13 @@ class Sharing:
             generation = written.generation if written and written.digest == copy.digest else 0
             attempt.memory.written[copy.ref] = Written(copy.digest, live.fingerprint, generation)
             return live
-        setback = memory.setbacks.get(theirs.ref)
-        if setback and setback.trouble.code not in NOT_FAILURES:
-            return _waiting(f"{described(writer)} cannot write it: {setback.trouble.message}")
+        failed = memory.backoffs.get(theirs.ref)
+        if failed and failed.trouble.code not in NOT_FAILURES:
+            return _waiting(f"{described(writer)} cannot write it: {failed.trouble.message}")
         return _waiting(f"waits for {described(writer)} to write it")
 
     def awaits_create(self) -> Trouble | None:
-        """A copy that vanished is its writer's to create, or a `recreate` would lose its edit."""
+        """Leave a copy that vanished to its writer, whose `recreate` may have just deleted it."""
         attempt, copy = self._attempt, self._copy
         writer = attempt.memory.writers[copy.ref]
         order = self._order_of(writer)
@@ -63,16 +64,19 @@ class Sharing:
             if not are_equal(theirs, copy):
                 return None
             attempt.memory.finished[copy.digest] = memory.finished[theirs.digest]
-        elif theirs.ref in memory.writers or theirs.ref in memory.setbacks:
+        elif theirs.ref in memory.writers or theirs.ref in memory.backoffs:
             return None
         return _waiting(f"waits for {described(writer)} to write it")
 
     def _order_of(self, writer: Ref) -> Order | None:
-        owner = self._attempt.lane.engine.current(writer)
-        return owner.plan.orders.get(self._attempt.member) if owner else None
+        context = self._attempt.context
+        owner = context.engine.objects.current(writer)
+        return owner.plan.orders.get(context.member) if owner else None
 
     def _memory_of(self, writer: Ref) -> Memory:
-        return self._attempt.lane.engine.owners[writer].memory_of(self._attempt.member)
+        context = self._attempt.context
+        owner = context.engine.objects.get(writer)
+        return owner.memory_of(context.member) if owner else Memory()
 
 
 def _waiting(message: str) -> Trouble:

@@ -1,7 +1,5 @@
 """The logs, metrics and Events that follow a status write."""
 
-import time
-
 import structlog
 
 from federation.api.federated import FederatedStatus
@@ -10,7 +8,7 @@ from federation.api.reasons import NOT_FAILURES, Code
 from federation.api.rollout import RolloutStatus
 from federation.policy.orders import Plan
 from federation.sync.host import Host
-from federation.sync.host_object import Owner
+from federation.sync.host_object import HostObject
 
 _KUBEFED_EVENTS = {
     "Creation": "CreateInClusterFailed",
@@ -24,7 +22,7 @@ log = structlog.get_logger()
 
 
 def announce(
-    host: Host, owner: Owner, plan: Plan, before: FederatedStatus, after: FederatedStatus
+    host: Host, owner: HostObject, plan: Plan, before: FederatedStatus, after: FederatedStatus
 ) -> None:
     kind, about = owner.source.kind, owner.obj.metadata
     fields = owner.log_fields | {"generation": plan.generation}
@@ -46,13 +44,11 @@ def announce(
         host.warn(kind, about, reason, message)
 
 
-def _time_milestones(host: Host, owner: Owner, status: FederatedStatus) -> None:
+def _time_milestones(host: Host, owner: HostObject, status: FederatedStatus) -> None:
     histograms = {"Propagation": host.metrics.to_applied, "Ready": host.metrics.to_ready}
     for found in status.conditions:
-        if found.type in owner.milestones and found.status == "True":
-            owner.milestones.remove(found.type)
-            waited = time.monotonic() - owner.edited_at
-            histograms[found.type].labels(owner.source.kind.kind).observe(waited)
+        if found.status == "True" and owner.reach(found.type):
+            histograms[found.type].labels(owner.source.kind.kind).observe(owner.since_edit)
 
 
 def _warnings(

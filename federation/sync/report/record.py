@@ -1,16 +1,14 @@
 """What the host must have stored before a member is written to: holders, and an inventory."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from federation.api.kinds import Ref
 from federation.api.names import HOLDERS, INVENTORY
 from federation.policy import bundle
 from federation.policy.waves import contains
-from federation.sync.host_object import Owner
-
-if TYPE_CHECKING:
-    from federation.sync.member.lane import Lane
+from federation.sync.host_object import HostObject
+from federation.sync.member.lane import Lane
 
 
 class RecordChange(NamedTuple):
@@ -18,13 +16,13 @@ class RecordChange(NamedTuple):
     dropped: frozenset[str | Ref]
 
 
-def record_change(owner: Owner, lanes: Mapping[str, "Lane"]) -> RecordChange | None:
+def record_change(owner: HostObject, lanes: Mapping[str, Lane]) -> RecordChange | None:
     obj, plan = owner.obj, owner.plan
     if plan.deleting or plan.placement_only is not None:
         return None
     holders, stored = _holders(owner, lanes), bundle.inventory_of(obj)
     inventory = stored if plan.inventory is None else _inventory(owner, stored, plan.inventory)
-    if holders == obj.recorded and inventory == stored and not owner.unrecording:
+    if holders == obj.recorded and inventory == stored and not owner.is_unrecording:
         return None
     annotations = {HOLDERS: ",".join(sorted(holders))}
     if plan.inventory is not None:
@@ -33,7 +31,7 @@ def record_change(owner: Owner, lanes: Mapping[str, "Lane"]) -> RecordChange | N
     return RecordChange(annotations, frozenset(dropped))
 
 
-def _holders(owner: Owner, lanes: Mapping[str, "Lane"]) -> frozenset[str]:
+def _holders(owner: HostObject, lanes: Mapping[str, Lane]) -> frozenset[str]:
     wanted = set(known := owner.obj.holders)
     for member, order in owner.plan.orders.items():
         # A member that is down cannot be written to, and must not hold up a later deletion.
@@ -42,14 +40,14 @@ def _holders(owner: Owner, lanes: Mapping[str, "Lane"]) -> frozenset[str]:
             wanted.discard(member)
         elif writable or member in owner.blocked or not order.selected:
             wanted.add(member)
-        elif member not in known and member in lanes and lanes[member].held_for(owner.ref):
+        elif member not in known and member in lanes and lanes[member].cache.held_for(owner.ref):
             wanted.add(member)  # It has inherited a copy that it may not write yet.
     # Unrecording waits for the status, which would otherwise bring the member back.
     return known.intersection(entry.name for entry in owner.obj.status.clusters) | wanted
 
 
 def _inventory(
-    owner: Owner, stored: Mapping[Ref, int], wanted: Mapping[Ref, int]
+    owner: HostObject, stored: Mapping[Ref, int], wanted: Mapping[Ref, int]
 ) -> dict[Ref, int]:
     def is_gone(ref: Ref) -> bool:
         memories = (owner.answer(name) and owner.memories.get(name) for name in owner.plan.orders)

@@ -2,14 +2,14 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import structlog
 
-from federation.api.federated import FederatedStatus
 from federation.api.kinds import Ref, tenant_of
-from federation.api.meta import Json, epoch, find_condition, timestamp
+from federation.api.meta import Json, epoch, timestamp
 from federation.api.names import SYNC_FINALIZER
 from federation.api.reasons import Code
 from federation.api.rollout import RolloutStatus
@@ -17,16 +17,17 @@ from federation.kube.errors import ApiError, Conflict, KubeError, NotFound
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.orders import Plan, Trouble
-from federation.policy.status import Outcome, differs_only_in_words, report, troubled
-from federation.sync.host_object import Owner
+from federation.policy.pacing import Turn, pace, quick_pass_left
+from federation.policy.status import Report, report, troubled
+from federation.sync.host import Host
+from federation.sync.host_object import HostObject
+from federation.sync.member.lane import Lane
 from federation.sync.report.announcements import announce
 from federation.sync.report.record import record_change
 from federation.sync.report.rollout import next_state
+from federation.sync.revisions import Revisions
+from federation.sync.store import ObjectStore
 
-if TYPE_CHECKING:
-    from federation.sync.engine import Engine
-
-_SLOW_SECONDS = 1
 _PROGRESS_SECONDS = 0.1
 _SECONDS_PER_MEMBER = 0.004
 _REFUSED_SECONDS = 10
@@ -35,9 +36,18 @@ log = structlog.get_logger()
 
 
 class Reporter:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine, self._host = engine, engine.host
-        limit = 2 * self._host.settings.concurrency
+    def __init__(
+        self,
+        host: Host,
+        objects: ObjectStore,
+        lanes: Mapping[str, Lane],
+        revisions: Revisions,
+        sees_placement: Callable[[], bool],
+    ) -> None:
+        """No generation counts as observed unless the engine `sees_placement`."""
+        self._host, self._objects, self._lanes = host, objects, lanes
+        self._revisions, self._sees_placement = revisions, sees_placement
+        limit = 2 * host.settings.concurrency
         self.queue = WorkQueue("host", self._work, limit, tenant_of, spare=limit)
         self._pacer = WorkQueue("progress", self._admit_progress, 1, tenant_of)
         self._parking = WorkQueue("parked", self._unpark, 1)
@@ -47,31 +57,31 @@ class Reporter:
         async with loops(self._pacer.run(), self._parking.run()):
             await self.queue.run()
 
-    def nudge(self, owner: Owner) -> None:
-        """The object or its plan changed. Of a quick pass, only the record cannot wait."""
-        if not self._is_in_quick_pass(owner) or record_change(owner, self._engine.lanes):
+    def nudge(self, owner: HostObject) -> None:
+        """The object or its plan changed. During a quick pass, only the record is written."""
+        if not self._is_in_quick_pass(owner) or record_change(owner, self._lanes):
             self.queue.add(owner.ref, urgent=owner.unobserved)
 
-    def gather(self, owner: Owner) -> None:
-        """An outcome came. A report costs time for each member, so not each may cause one."""
+    def gather(self, owner: HostObject) -> None:
+        """An outcome came. Outcomes are batched, since a report takes time for every member."""
         if not owner.awaits_outcomes():
             self.queue.add(owner.ref, urgent=owner.unobserved)
         elif not self._is_in_quick_pass(owner):
             self.queue.add_after(owner.ref, _SECONDS_PER_MEMBER * len(owner.plan.orders))
 
-    def _is_in_quick_pass(self, owner: Owner) -> bool:
-        """While a quick pass may still end, its one status write waits for that."""
-        left = owner.waiting_since + _SLOW_SECONDS - time.monotonic()
-        if left <= 0 or not owner.awaits_outcomes():
+    def _is_in_quick_pass(self, owner: HostObject) -> bool:
+        """Whether the status waits for the pass to end. If so, it is queued for the deadline."""
+        left = quick_pass_left(owner.clocks, time.monotonic())
+        if not left or not owner.awaits_outcomes():
             return False
         self.queue.add_after(owner.ref, left)
         return True
 
     async def _admit_progress(self, ref: Ref) -> None:
-        """Progress is slow news: it goes behind all final writes, and at a gentle pace."""
+        """Let one object at a time report its progress, and only while no result waits."""
         while self.queue:
             await asyncio.sleep(_PROGRESS_SECONDS)
-        owner = self._engine.owners.get(ref)
+        owner = self._objects.get(ref)
         if owner and owner.awaits_outcomes():
             self._admitted.add(ref)
             self.queue.add(ref, urgent=False)
@@ -80,14 +90,14 @@ class Reporter:
             )
 
     async def _unpark(self, ref: Ref) -> None:
-        while not self._engine.sees_placement:
+        while not self._sees_placement():
             await asyncio.sleep(_PROGRESS_SECONDS)
         self.queue.add(ref)
 
     async def _work(self, ref: Ref) -> None:
         admitted = ref in self._admitted
         self._admitted.discard(ref)
-        if (owner := self._engine.current(ref)) is None:
+        if (owner := self._objects.current(ref)) is None:
             return
         try:
             if not await self._record(owner):
@@ -101,7 +111,7 @@ class Reporter:
         except ApiError as error:  # Its own words would be logged, and can quote a Secret.
             raise KubeError(f"the host refused a write: {error.reason}") from None
 
-    async def _record(self, owner: Owner) -> bool:
+    async def _record(self, owner: HostObject) -> bool:
         """Write the finalizer and the holders if they must change. Returns whether it did."""
         meta = owner.obj.metadata
         others = [name for name in meta.finalizers if name != SYNC_FINALIZER]
@@ -110,89 +120,84 @@ class Reporter:
             left = ",".join(sorted(owner.obj.holders - owner.plan.orders.keys()))
             log.info("let go", **owner.log_fields, **({"left_behind": left} if left else {}))
             return True
-        wanted = record_change(owner, self._engine.lanes)
+        wanted = record_change(owner, self._lanes)
         if wanted is not None:
-            annotations, owner.unrecording = wanted
+            owner.begin_record(wanted.dropped)
             finalizers = list(dict.fromkeys([*meta.finalizers, SYNC_FINALIZER]))
             try:
                 await self._patch_metadata(
-                    owner, {"finalizers": finalizers, "annotations": annotations}
+                    owner, {"finalizers": finalizers, "annotations": wanted.annotations}
                 )
             except (Conflict, NotFound):
                 raise
             except ApiError as error:
                 await self._report_unrecorded(owner, error)
                 raise
-            owner.unrecording = frozenset()
-        blocked, owner.blocked = owner.blocked, set()
-        for member in blocked & self._engine.lanes.keys():
-            self._engine.lanes[member].queue.add(owner.ref, urgent=owner.unobserved)
+        for member in self._lanes.keys() & owner.end_record():
+            self._lanes[member].queue.add(owner.ref, urgent=owner.unobserved)
         if wanted is not None:
             self.nudge(owner)
         return wanted is not None
 
-    async def _patch_metadata(self, owner: Owner, change: Json) -> None:
+    async def _patch_metadata(self, owner: HostObject, change: Json) -> None:
         guard = {"resourceVersion": owner.obj.metadata.resource_version}
         reply = await self._host.client.patch(owner.path, {"metadata": guard | change})
         owner.source.learn(reply)
 
-    async def _report_unrecorded(self, owner: Owner, error: ApiError) -> None:
+    async def _report_unrecorded(self, owner: HostObject, error: ApiError) -> None:
         # The reason alone, since the message could quote a FederatedSecret.
         words = f"the host refused the finalizer that must precede any write: {error.reason}"
         for member in owner.blocked & owner.plan.orders.keys():
-            entry = troubled(
-                member, owner.last_entry(member), Trouble(Code.RECORDING_FAILED, words)
-            )
-            owner.outcomes[member] = Outcome.of(owner.plan.orders[member], entry)
+            trouble = Trouble(Code.RECORDING_FAILED, words)
+            entry = troubled(member, owner.last_entry(member), trouble)
+            owner.settle(member, owner.plan.orders[member], entry)
         await self._report(owner, may_show_progress=False)
 
-    async def _report(self, owner: Owner, *, may_show_progress: bool) -> None:
+    async def _report(self, owner: HostObject, *, may_show_progress: bool) -> None:
         problem = await self._store_revision(owner)
-        if self._engine.current(owner.ref) is not owner or self._is_in_quick_pass(owner):
+        if self._objects.current(owner.ref) is not owner or self._is_in_quick_pass(owner):
             return
         obj, plan = owner.obj, owner.plan
         if plan.deleting and SYNC_FINALIZER not in obj.metadata.finalizers and _is_let_go(owner):
             return
         if problem:
             plan = replace(plan, problem=problem)
-        lapsed, rollout = set(owner.lapsed), self._rollout(owner, plan)
-        status, final = report(plan, owner.outcomes, obj.status, timestamp(time.time()), rollout)
-        if status == obj.status:
-            owner.lapsed.clear()
+        rollout = self._rollout(owner, plan)
+        new = report(plan, owner.outcomes, obj.status, timestamp(time.time()), rollout)
+        if new.status == obj.status:
+            owner.take_lapsed()
             return
-        if final and owner.unobserved and not self._engine.sees_placement:
+        if new.final and owner.unobserved and not self._sees_placement():
             self._parking.add(owner.ref)
             return
-        if rollout == obj.status.rollout and self._can_wait(
-            owner, status, final, may_show_progress
-        ):
+        if not self._takes_turn(owner, new, may_show_progress):
             return
-        owner.lapsed.clear()
+        lapsed = owner.take_lapsed()
         try:
             reply = await self._host.client.set_status(
-                owner.path, obj.metadata.resource_version, status
+                owner.path, obj.metadata.resource_version, new.status
             )
         except KubeError:
-            owner.lapsed |= lapsed
+            owner.restore_lapsed(lapsed)
             raise
-        owner.reported_at = time.monotonic()
-        announce(self._host, owner, plan, obj.status, status)
+        owner.note_report()
+        announce(self._host, owner, plan, obj.status, new.status)
         if rollout and obj.status.rollout and rollout.handled != obj.status.rollout.handled:
-            for member in plan.orders.keys() & self._engine.lanes.keys():
-                self._engine.forgive(owner.ref, member)
-                self._engine.lanes[member].queue.add(owner.ref)
+            for member in plan.orders.keys() & self._lanes.keys():
+                owner.reset_backoff(member)
+                self._lanes[member].queue.add(owner.ref)
         owner.source.learn(reply)
 
-    async def _store_revision(self, owner: Owner) -> Trouble | None:
-        """No status may name a revision that is not stored."""
+    async def _store_revision(self, owner: HostObject) -> Trouble | None:
+        """Store the plan's revision, since no status may name one that is not stored."""
         stored = None
         while (
-            self._engine.current(owner.ref)
+            self._objects.current(owner.ref)
             and (staging := owner.plan.staging)
             and staging.digest != stored
         ):
             try:
-                await self._engine.revisions.store(owner.ref, staging)
+                await self._revisions.store(owner.ref, staging)
             except ApiError as error:
                 self.queue.add_after(owner.ref, _REFUSED_SECONDS)
                 return Trouble(
@@ -201,7 +206,7 @@ class Reporter:
             stored = staging.digest
         return None
 
-    def _rollout(self, owner: Owner, plan: Plan) -> RolloutStatus | None:
+    def _rollout(self, owner: HostObject, plan: Plan) -> RolloutStatus | None:
         if plan.problem or plan.deleting:
             return owner.obj.status.rollout
         state = next_state(owner, plan.staging) if plan.staging else None
@@ -210,26 +215,27 @@ class Reporter:
             self.queue.add_after(owner.ref, min(max(epoch(state.until) - time.time(), 0.05), 60))
         return state
 
-    def _can_wait(self, owner: Owner, status: FederatedStatus, final: bool, admitted: bool) -> bool:
-        """Whether this is progress whose turn has not come. If so, its turn is arranged."""
-        stored, now = owner.obj.status, time.monotonic()
-        if final and not differs_only_in_words(status, stored):
-            return False
-        if not final and not owner.unobserved and not find_condition(stored.conditions, "Ready"):
-            return True  # KubeFed's last word stands until ours is complete.
-        if (left := (owner.reported_at if final else owner.progress_at) + _SLOW_SECONDS - now) > 0:
-            self.queue.add_after(owner.ref, left)
-            return True
-        if not final and not admitted:
+    def _takes_turn(self, owner: HostObject, new: Report, has_waited_in_line: bool) -> bool:
+        """Whether to write this status now. If not, its turn is arranged."""
+        turn, delay = pace(
+            new,
+            owner.obj.status,
+            owner.clocks,
+            time.monotonic(),
+            is_observed=not owner.unobserved,
+            has_waited_in_line=has_waited_in_line,
+        )
+        if turn is Turn.LATER:
+            self.queue.add_after(owner.ref, delay)
+        elif turn is Turn.IN_LINE:
             self._pacer.add(owner.ref)
-            return True
-        if not final:
-            owner.progress_at = now
-        return False
+        elif turn is Turn.NOW and not new.final:
+            owner.note_progress()
+        return turn is Turn.NOW
 
 
-def _is_let_go(owner: Owner) -> bool:
-    """A copy that is to stay need not be reached: found later as a stray, it is released then."""
+def _is_let_go(owner: HostObject) -> bool:
+    """Whether every member is done. An orphan need not be reached: it is released as a stray."""
     return all(
         owner.answer(member) if order.release else owner.is_gone_from(member)
         for member, order in owner.plan.orders.items()

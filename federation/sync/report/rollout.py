@@ -5,24 +5,23 @@ import time
 from federation.api.rollout import RolloutStatus
 from federation.policy.rollout.decision import MemberReport, Readiness, decide
 from federation.policy.rollout.staging import Staging
-from federation.sync.host_object import Owner
+from federation.sync.host_object import HostObject
 
 
-def next_state(owner: Owner, staging: Staging) -> RolloutStatus | None:
+def next_state(owner: HostObject, staging: Staging) -> RolloutStatus | None:
     stored = owner.obj.status.rollout
     recalled = any(
         outcome.order is None and owner.has_outcome(member)
         for member, outcome in owner.outcomes.items()
     )
-    if (
-        recalled and stored and stored.observed_generation == staging.generation
-    ):  # After a restart, no gate opens on what an earlier run saw.
+    # After a restart, no gate opens on what an earlier run saw.
+    if recalled and stored and stored.observed_generation == staging.generation:
         return stored
     members = [member for step in staging.steps for member in step.members]
-    return decide(staging, stored, {name: _sighting(owner, name) for name in members}, time.time())
+    return decide(staging, stored, {name: _report_of(owner, name) for name in members}, time.time())
 
 
-def _sighting(owner: Owner, member: str) -> MemberReport:
+def _report_of(owner: HostObject, member: str) -> MemberReport:
     order, last, answer = owner.plan.orders[member], owner.last_entry(member), owner.answer(member)
     holds = bool(last and order.goal and last.digest == order.goal)
     lapsed = member in owner.lapsed

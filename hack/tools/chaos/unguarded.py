@@ -4,8 +4,7 @@ import runpy
 import sys
 
 from federation.policy import status
-from federation.sync import host_object as owner
-from federation.sync import host_view
+from federation.sync import host_object, host_view
 from federation.sync.member import copies
 
 
@@ -19,8 +18,8 @@ async def _no_heir(*_, **__):
 
 GUARDS = {
     "conditional-writes": [(copies, "apply_body", lambda copy, live: copy.body)],
-    "recording": [(owner.Owner, "is_recorded", lambda *_: True)],
-    "generations": [(where, "stands", _any_outcome_stands) for where in (status, owner)],
+    "recording": [(host_object.HostObject, "is_recorded", lambda *_: True)],
+    "generations": [(where, "stands", _any_outcome_stands) for where in (status, host_object)],
     "handover": [(host_view.HostView, "heir", _no_heir)],
 }
 

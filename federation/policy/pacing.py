@@ -1,0 +1,62 @@
+"""When a status is written. Results go at once. Progress and new wording wait their turn."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from federation.api.federated import FederatedStatus
+from federation.api.meta import find_condition
+from federation.policy.status import Report, differs_only_in_words
+
+SLOW_SECONDS = 1
+"""A pass over the members that is quicker than this costs one status write, at its end."""
+
+
+class Clocks(NamedTuple):
+    """Monotonic times of one host object."""
+
+    ordered_at: float
+    """When an order last changed."""
+    reported_at: float = 0
+    progress_at: float = 0
+    """When progress was last let through."""
+
+
+class Turn(Enum):
+    NOW = auto()
+    LATER = auto()
+    """After the delay."""
+    IN_LINE = auto()
+    """Behind all results, and other objects' progress."""
+    WHEN_FINAL = auto()
+
+
+class Pace(NamedTuple):
+    turn: Turn
+    delay: float = 0
+
+
+def quick_pass_left(clocks: Clocks, now: float) -> float:
+    """For how long members that have not answered yet are waited for in silence."""
+    return max(clocks.ordered_at + SLOW_SECONDS - now, 0)
+
+
+def pace(
+    new: Report,
+    stored: FederatedStatus,
+    clocks: Clocks,
+    now: float,
+    *,
+    is_observed: bool,
+    has_waited_in_line: bool,
+) -> Pace:
+    """`is_observed` says that the stored status describes the present generation."""
+    if new.status.rollout != stored.rollout:  # Members are admitted only by what is stored.
+        return Pace(Turn.NOW)
+    if new.final and not differs_only_in_words(new.status, stored):
+        return Pace(Turn.NOW)
+    if not new.final and is_observed and not find_condition(stored.conditions, "Ready"):
+        return Pace(Turn.WHEN_FINAL)  # It is KubeFed's status, which stands until ours is complete.
+    last = clocks.reported_at if new.final else clocks.progress_at
+    if (left := last + SLOW_SECONDS - now) > 0:
+        return Pace(Turn.LATER, left)
+    return Pace(Turn.NOW if new.final or has_waited_in_line else Turn.IN_LINE)

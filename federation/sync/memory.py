@@ -1,0 +1,43 @@
+"""What a lane remembers of one host object's copies. A restart loses it, and may."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from federation.api.kinds import Ref
+from federation.policy.orders import Trouble
+from federation.policy.steps import Written
+
+
+class Backoff(NamedTuple):
+    """A write that failed. It is not repeated until its time comes or its circumstances change."""
+
+    circumstances: object
+    trouble: Trouble
+    until: float
+    failures: int
+
+
+@dataclass(slots=True)
+class Memory:
+    written: dict[Ref, Written] = field(default_factory=dict)
+    finished: dict[str, bool] = field(default_factory=dict)
+    """By digest, whether a Job that its TTL removes has succeeded."""
+    backoffs: dict[Ref, Backoff] = field(default_factory=dict)
+    gone: set[Ref] = field(default_factory=set)
+    """Seen gone by a live read, and not written since."""
+    kept: set[Ref] = field(default_factory=set)
+    repairs: dict[Ref, tuple[float, ...]] = field(default_factory=dict)
+    doubt_until: float = 0
+    """Until then, a create whose reply never came may still land."""
+    unwanted_since: dict[Ref, float] = field(default_factory=dict)
+    writers: dict[Ref, Ref] = field(default_factory=dict)
+    """For copies that it wants and another object owns, that object."""
+    inherited: set[Ref] = field(default_factory=set)
+    """Copies that were there before it applied them."""
+
+    def forget(self, ref: Ref) -> None:
+        """The copy was seen gone."""
+        self.gone.add(ref)
+        self.inherited.discard(ref)
+        for remembered in (self.written, self.backoffs, self.repairs, self.writers):
+            remembered.pop(ref, None)
