@@ -48,3 +48,9 @@ def test_a_missing_file_or_heading_is_found(tmp_path):
 def test_the_readme_table_lists_every_page_once():
     listed = re.findall(r"^\| \[[^]]+\]\(docs/([^)#]+)\) \|", prose(README), re.M)
     assert listed and sorted(listed) == [page.name for page in PAGES]
+
+
+def test_the_architecture_page_names_only_files_that_exist():
+    named = re.findall(r"`(\w+/[\w/.]*)`", prose(ROOT / "docs" / "architecture.md"))
+    bases = (ROOT, ROOT / "federation", ROOT / "federation" / "sync")
+    assert named and [p for p in named if not any((base / p).exists() for base in bases)] == []
