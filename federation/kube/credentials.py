@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from federation.kube import oidc
 from federation.kube.errors import BadCredentials
-from federation.kube.kubeconfig import Access
+from federation.kube.kubeconfig import Access, pem_text
 
 _REREAD_AFTER = 60
 _PLUGIN_LIMIT = 20
@@ -124,7 +124,7 @@ def _tls(access: Access, certificate: bytes, key: bytes) -> ssl.SSLContext:
         if access.server.insecure_skip_tls_verify:
             context.verify_mode = ssl.CERT_NONE
         elif authority := access.server.certificate_authority_data:
-            context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
+            context.load_verify_locations(cadata=pem_text(authority))
         elif not access.server.server.startswith("http://"):
             context.load_default_certs()
     except (ssl.SSLError, ValueError):

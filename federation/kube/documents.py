@@ -8,20 +8,20 @@ import json
 import math
 import re
 import sys
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 import yaml
 
-from federation.kube.wire import safe_in_yaml
-
 SIZE_LIMIT = 32 * 2**20
 _SMALL = 2**15
 DEPTH_LIMIT = 100
+_TOO_DEEP = f"nested deeper than the limit of {DEPTH_LIMIT} levels"
 
 _WORDS = {
     spelling: value
@@ -34,7 +34,8 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 # Files that were joined with `cat` each bring their own byte order mark.
 _INNER_MARK = re.compile(r"(?m)^\ufeff")
-_JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(?=(\s*:)?)')
+_JSON_GAP = re.compile(r"[\s\ufeff]*")
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[-+.\w]+|[\[\]{}]|\r\n?|\n')
 _SLIPS = {
     r"^ *\t": "is indented with a tab, so use spaces",
     "\xa0": "holds a no-break space, so type a plain one",
@@ -98,22 +99,34 @@ def only(documents: list[Document], shape: type[T], source: str | Path) -> T:
 
 
 def load(data: bytes, source: str) -> list[Document]:
+    """Every document in the data: a series of JSON objects, or else YAML."""
     if len(data) > SIZE_LIMIT:
         raise BadFile(f"{source}: larger than the limit of 32 MiB")
     try:
-        text = data.decode(json.detect_encoding(data))
+        documents: list[Document] = json.loads(data, cls=_JsonObjects, source=source)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise BadFile(f"{source}:{line}: not UTF-8; save the file as UTF-8") from None
+    except json.JSONDecodeError as error:
+        text = error.doc
+    else:
+        return documents
+    return _load_yaml(text, source)
+
+
+def _load_yaml(text: str, source: str) -> list[Document]:
     # kubectl ends the last line, which a block of text at the end of a file shows.
     text = _INNER_MARK.sub("", text if text.endswith(("\n", "\r")) else f"{text}\n")
     try:
-        documents = list(_Builder(_as_yaml(text), source))
+        documents = list(_Builder(text, source))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = f"{error.problem} {error.context or ''}".strip()
         raise BadFile(f"{source}:{line}: {problem}{_likely_cause(text, line)}") from None
-    except (yaml.YAMLError, UnicodeError):
+    except UnicodeEncodeError as error:  # `json` lets the bytes of a lone surrogate through.
+        line = text.count("\n", 0, error.start) + 1
+        raise BadFile(f"{source}:{line}: not UTF-8; save the file as UTF-8") from None
+    except yaml.YAMLError:
         raise BadFile(f"{source}: holds control characters, so it is not YAML or JSON") from None
     # Aliases share one value while the limits are checked, and only now become copies.
     return [
@@ -124,7 +137,7 @@ def load(data: bytes, source: str) -> list[Document]:
 
 
 def _likely_cause(text: str, line: int) -> str:
-    """The parser names its own state, and often the line after the one at fault."""
+    """A hint at a common slip near the line. The parser often reports one line too late."""
     lines = text.split("\n", line)
     for number in (line, line - 1):
         for pattern, cause in _SLIPS.items():
@@ -133,28 +146,8 @@ def _likely_cause(text: str, line: int) -> str:
     return ""
 
 
-def _as_yaml(text: str) -> str:
-    """Respell a stream of JSON objects as YAML, with every value on the line it was on."""
-    parts, rest = [], 0
-    with suppress(ValueError, RecursionError):
-        while start := re.compile(r"\s*(?=\{)").match(text, rest):
-            _, end = json.JSONDecoder().raw_decode(text, start.end())
-            parts.append(text[rest:end])
-            rest = end
-    if not parts or text[rest:].strip():
-        return text
-    body = "\n--- ".join(part.replace("\n", "", min(at, 1)) for at, part in enumerate(parts))
-    return _JSON_STRING.sub(_yaml_string, body)
-
-
-def _yaml_string(found: re.Match[str]) -> str:
-    value = re.sub("[\ud800-\udfff]", "\ufffd", json.loads(found[1]))
-    # Only an explicit key may be long, or have its colon on the next line.
-    text = ("? " if found[2] else "") + json.dumps(value, ensure_ascii=False)
-    return safe_in_yaml(text)
-
-
 def _plain(text: str) -> Any:
+    """The value of an unquoted scalar."""
     if text in _WORDS:
         return _WORDS[text]
     number = text.replace("_", "") if not text.startswith(("_", "._")) else text
@@ -172,7 +165,58 @@ def _without_nulls(value: Any) -> Any:
     return [*map(_without_nulls, value)] if isinstance(value, list) else value
 
 
+class _JsonObjects(json.JSONDecoder):
+    """Decodes one object after another, as `jq` prints them, into Documents."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__(parse_int=_plain, parse_float=_plain, parse_constant=str)
+        self._source = source
+        self._line = 1
+
+    def decode(self, text: str, *_: Any) -> list[Document]:
+        values, end = [], 0
+        while (gap := _JSON_GAP.match(text, end)) and gap.end() < len(text):
+            try:
+                value, end = self.raw_decode(text, gap.end())
+            except RecursionError:
+                value = None
+            if not isinstance(value, dict):
+                raise json.JSONDecodeError("Expecting an object", text, gap.end())
+            values.append(value)
+        tokens = self._tokens(text)
+        return [
+            Document(self._source, value, dict(self._lines(token, tokens, "", self._line, 0)))
+            for value, token in zip(values, tokens, strict=True)
+        ]
+
+    def _tokens(self, text: str) -> Iterator[str]:
+        for token in _JSON_TOKEN.findall(text):
+            if token.isspace():
+                self._line += 1
+            elif token[0] == '"' and re.search("[\ud800-\udfff]", json.loads(token)):
+                raise BadFile(f"{self._source}:{self._line}: holds half of a surrogate pair")
+            else:
+                yield token
+
+    def _lines(
+        self, first: str, tokens: Iterator[str], path: str, line: int, depth: int
+    ) -> Iterator[tuple[str, int]]:
+        """The path and line of a value and of all inside it, which `json` does not keep."""
+        yield path, line
+        if first not in "[{":
+            return
+        if depth == DEPTH_LIMIT:
+            raise BadFile(f"{self._source}:{self._line}: {_TOO_DEEP}")
+        for index, token in enumerate(takewhile(lambda token: token not in "]}", tokens)):
+            line = self._line
+            step = f"[{index}]" if first == "[" else f".{json.loads(token)}"
+            value = token if first == "[" else next(tokens)
+            yield from self._lines(value, tokens, path + step, line, depth + 1)
+
+
 class _Builder:
+    """Builds YAML documents from the parser's events, within the limits of size and depth."""
+
     def __init__(self, text: str, source: str) -> None:
         self._events = yaml.parse(text, Loader=yaml.CSafeLoader)
         self._source = source
@@ -197,7 +241,7 @@ class _Builder:
         if self._size > SIZE_LIMIT:
             raise self._refuse(event, "larger than the limit of 32 MiB, aliases expanded")
         if depth > DEPTH_LIMIT:
-            raise self._refuse(event, f"nested deeper than the limit of {DEPTH_LIMIT} levels")
+            raise self._refuse(event, _TOO_DEEP)
 
     def _value(self, event: Any, path: str, depth: int) -> Any:
         self._lines.setdefault(path, event.start_mark.line + 1)
@@ -224,7 +268,10 @@ class _Builder:
     def _scalar(self, event: Any) -> Any:
         tag = (event.tag or "").removeprefix("tag:yaml.org,2002:")
         if tag == "binary":
-            return yaml.safe_load(f"!!binary {json.dumps(event.value)}").decode(errors="replace")
+            try:
+                return b64decode(event.value).decode()
+            except ValueError:
+                raise self._refuse(event, "not base64 of UTF-8 text; remove `!!binary`") from None
         if (tag or not event.implicit[0]) and tag not in ("int", "float", "bool", "null"):
             return event.value
         if _NOT_FINITE.fullmatch(event.value):

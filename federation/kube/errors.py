@@ -97,10 +97,17 @@ def from_reply(code: int, body: bytes) -> ApiError:
     try:
         status = msgspec.json.decode(body[:_BODY_LIMIT], type=Status)
     except (ValueError, RecursionError):  # Overload replies and proxies use plain text.
-        status = Status(message=f"HTTP {code}: {body[:200].decode(errors='replace').strip()}")
+        status = Status(message=f"HTTP {code}: {_excerpt(body)}")
     if (code, status.kind, status.reason) == (404, "Status", "NotFound"):
         return NotFound(code, status)
     return (Conflict if code == 409 else ApiError)(code, status)
+
+
+def _excerpt(body: bytes) -> str:
+    try:
+        return body[:_BODY_LIMIT].decode()[:200].strip()
+    except UnicodeDecodeError:
+        return "the reply is not UTF-8 text"
 
 
 def from_event(status: dict[str, Any]) -> ApiError:

@@ -1,6 +1,7 @@
 """Kubeconfigs, reduced to the one cluster and user that a client needs."""
 
 import os
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -176,6 +177,12 @@ def _select(configs: dict[_Source, _Kubeconfig], context: str) -> tuple[Access, 
         raise BadCredentials(f"{where}: cluster {cluster.name!r} has no server")
     access = Access(cluster.cluster, user.user, chosen.name, chosen.context.namespace)
     return access, cluster_source, user_source
+
+
+def pem_text(bundle: bytes) -> str:
+    """A CA bundle for `ssl`, which takes only ASCII: without marks and non-ASCII comments."""
+    lines = bundle.replace(BOM_UTF8, b"").splitlines(keepends=True)
+    return b"".join(line for line in lines if line.isascii()).decode()
 
 
 def _content(folder: Path, name: str) -> bytes:

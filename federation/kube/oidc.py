@@ -13,6 +13,7 @@ import msgspec
 from yarl import URL
 
 from federation.kube.errors import BadCredentials
+from federation.kube.kubeconfig import pem_text
 
 T = TypeVar("T")
 
@@ -98,7 +99,7 @@ def _tls(config: _Config) -> ssl.SSLContext:
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     try:
         if data := config.idp_certificate_authority_data:
-            context.load_verify_locations(cadata=b64decode(data).decode("ascii", "ignore"))
+            context.load_verify_locations(cadata=pem_text(b64decode(data)))
         elif config.idp_certificate_authority:
             context.load_verify_locations(config.idp_certificate_authority)
         else:

@@ -66,8 +66,4 @@ def encode_for_apply(obj: Json) -> bytes:
     data = msgspec.json.encode(obj)
     if data.isascii() and b"\x7f" not in data:
         return data
-    return safe_in_yaml(data.decode()).encode()
-
-
-def safe_in_yaml(json_text: str) -> str:
-    return _UNSAFE_IN_YAML.sub(lambda char: f"\\u{ord(char[0]):04x}", json_text)
+    return _UNSAFE_IN_YAML.sub(lambda char: f"\\u{ord(char[0]):04x}", data.decode()).encode()

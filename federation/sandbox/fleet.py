@@ -171,7 +171,7 @@ class Fleet:
         """Raise, with its last words, if a program has ended."""
         for name, process in self._started.items():
             if process.poll() is not None:
-                words = self.processes.log(name).read_text(errors="replace").strip()
+                words = self.processes.log(name).read_text(errors="backslashreplace").strip()
                 last = words.rpartition("\n")[2][-300:]
                 raise SandboxError(f"{name} ended with code {process.returncode}: {last}")
 

@@ -30,7 +30,10 @@ def values(text):
         ("[&x 1, &x 2, *x]", [1, 2, 2]),
         ("a: |\n  no final newline", {"a": "no final newline\n"}),
         ("[._5, ! 3]", ["._5", "3"]),
-        ('{"a"\n: "\\ud800", "%s": 1}' % ("k" * 2000), {"a": "\ufffd", "k" * 2000: 1}),
+        ('{"a"\n: "\x7f\x85\u2028", "%s": 1}' % ("k" * 2000), {"a": "\x7f\x85\u2028", "k" * 2000: 1}),
+        ('{"a": [1.0, 1e3, 1.5, 1e999, NaN]}', {"a": [1, 1000, 1.5, "1e999", "NaN"]}),
+        ('{"a": 1, # a comment\n}', {"a": 1}),
+        ('"a": 1', {"a": 1}),
         ("a:\t1", {"a": 1}),
         ("[!!binary aGk=, !!str 1]", ["hi", "1"]),
         ('{\n\t"a": "\\ud83d\\ude00 \\/"\n}', {"a": "😀 /"}),
@@ -72,6 +75,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("&a [*a]", "an alias"),
         ("a: \x00", "control characters"),
         ("a: !!binary é", "f:1: "),
+        ("a: 1\nb: !!binary /w==", "f:2: not base64 of UTF-8 text"),
+        ('{"a":\n"\\ud800"}', "f:2: holds half of a surrogate pair"),
+        ('{"a": 1,\n"b": 2\n"c": 3}', "f:3: did not find expected ','"),
+        ('{"a":\n' * 101 + "1" + "}" * 101, "f:101: nested deeper"),
         ("[" * 101 + "]" * 101, "limit of 100 levels"),
         ('{"a":' * 5000 + "1" + "}" * 5000, "limit of 100 levels"),
         (BOMB, "limit of 32 MiB, aliases expanded"),
@@ -82,6 +89,36 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 def test_refusals(text, message):
     with pytest.raises(BadFile, match=message):
         values(text)
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"], ids=["bare", "marked"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize(
+    "files",
+    [("a: é\n---\n", "b: |\n  😀"), ('{\r\n\t"a": "é"\r\n}\r\n', '{"b": "\\ud83d\\ude00\\n"}')],
+    ids=["yaml", "json"],
+)
+def test_joined_files_read_the_same_in_any_unicode_encoding(files, encoding, mark):
+    data = b"".join(f"{mark}{text}".encode(encoding) for text in files)
+    assert [found.value for found in documents.load(data, "f")] == [{"a": "é"}, {"b": "😀\n"}]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"a: 1\nb: caf\xe9", b"\xef\xbb\xbfa: 1\n\xe9", b'{"a":\n"caf\xe9"}', b"a:\n  \xed\xa0\x80"],
+)
+def test_bytes_that_are_no_text_are_refused_by_line_and_not_quoted(data):
+    with pytest.raises(BadFile, match=r"^f:2: not UTF-8; save the file as UTF-8$"):
+        documents.load(data, "f")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_json_keeps_the_line_of_each_field(newline):
+    text = '{}\n\n{\n\t"a": "\\ud83d\\ude00 }\\"",\n\t"b":\n[1,\n{"c": [],\n"d": null}]}'
+    first, second = documents.load(text.replace("\n", newline).encode(), "f")
+    assert first.lines == {"": 1}
+    assert list(second.lines) == ["", ".a", ".b", ".b[0]", ".b[1]", ".b[1].c", ".b[1].d"]
+    assert list(second.lines.values()) == [3, 4, 5, 6, 7, 7, 8]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -1,11 +1,16 @@
 import json
 
 import pytest
+import trustme
 
+from federation.api.cluster import ClusterSpec
+from federation.controllers.members.access import access_for
 from federation.kube import kubeconfig
 from federation.kube.client import server_url
+from federation.kube.credentials import Credentials
 from federation.kube.documents import BadFile
 from federation.kube.errors import BadCredentials
+from federation.kube.kubeconfig import Access, Server, User
 
 
 def config(name="a", user=None, **cluster):
@@ -69,6 +74,28 @@ def test_an_error_quotes_no_credential(text):
 )
 def test_server_addresses(address, url):
     assert server_url(address) == url
+
+
+def test_a_token_may_have_a_mark_but_must_be_text():
+    spec = ClusterSpec(api_endpoint="a.invalid")
+    assert access_for(spec, "s", {"token": b"\xef\xbb\xbfmarked"}).user.token == "marked"
+    with pytest.raises(BadCredentials, match=r"^the token in Secret s is not UTF-8 text$"):
+        access_for(spec, "s", {"token": b"marked\xff"})
+
+
+def trusting(bundle):
+    return Credentials(Access(Server("a.invalid", certificate_authority_data=bundle), User()))
+
+
+@pytest.mark.parametrize("before", [b"\xef\xbb\xbf", "# Főtanúsítvány\n".encode(), b"# \xe9\r\n"])
+async def test_a_ca_bundle_may_have_marks_and_comments_in_any_encoding(before):
+    bundle = b"".join(before + trustme.CA().cert_pem.bytes() for _ in range(2))
+    assert len((await trusting(bundle).current()).tls.get_ca_certs()) == 2
+
+
+def test_a_ca_that_is_no_text_is_refused():
+    with pytest.raises(BadCredentials, match="not a PEM certificate"):
+        trusting(b"\xff")
 
 
 def test_a_pods_account_does_not_stand_in_for_a_named_context(monkeypatch, tmp_path):

@@ -217,6 +217,24 @@ def test_a_status_that_the_host_could_refuse_is_not_collected(value):
     assert (live.remote_status, live.verdict[:2]) == (None, (True, "remoteStatus is too large"))
 
 
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        pytest.param(b"Bad Gateway\n", "Bad Gateway", id="plain text"),
+        pytest.param(f"a{'é' * 300}".encode(), f"a{'é' * 199}", id="cut between characters"),
+        pytest.param(b"caf\xe9", "the reply is not UTF-8 text", id="Latin-1"),
+        pytest.param(b'{"message": "\xff"}', "the reply is not UTF-8 text", id="in a Status"),
+    ],
+)
+def test_an_error_that_is_no_status_is_quoted_only_if_it_is_text(body, words):
+    assert str(errors.from_reply(502, body)) == f"HTTP 502: {words}"
+
+
+def test_an_object_that_is_not_utf8_is_no_usable_reply():
+    with pytest.raises(Unreachable, match="not a Kubernetes object"):
+        wire.decode(b'{"a": "\xff"}')
+
+
 def test_a_long_error_keeps_both_ends():
     body = json.dumps({"message": f"start{'x' * MIB}end", "reason": "x" * MIB}).encode()
     error = errors.from_reply(422, body)

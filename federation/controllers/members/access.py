@@ -32,7 +32,10 @@ def access_for(spec: ClusterSpec, secret_name: str, secret: dict[str, bytes] | N
     elif not spec.api_endpoint:
         raise BadCredentials("spec.apiEndpoint is needed beside a token")
     else:
-        access = Access(Server(), User(token=secret["token"].decode("utf-8-sig", "replace")))
+        try:
+            access = Access(Server(), User(token=secret["token"].decode("utf-8-sig")))
+        except UnicodeDecodeError:
+            raise BadCredentials(f"the token in Secret {secret_name} is not UTF-8 text") from None
     try:
         authority = b64decode(spec.ca_bundle)
     except binascii.Error:
