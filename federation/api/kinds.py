@@ -1,5 +1,6 @@
 """Kinds of Kubernetes object, and where each is served."""
 
+import re
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import quote
 
@@ -10,6 +11,9 @@ from federation.api.names import CORE_GROUP
 
 _Segment = Annotated[str, Meta(pattern="^[a-z]([-a-z0-9]*[a-z0-9])?$", max_length=63)]
 _Group = Annotated[str, Meta(pattern="^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$", max_length=253)]
+_CONFIDENTIAL = re.compile(
+    r"/(api|apis/[^/]+)/[^/]+(/namespaces/[^/]+)?/[^/]*(secrets|bundles|templates|revisions|tiers)\b"
+)
 
 
 class Kind(Value, frozen=True):
@@ -75,6 +79,11 @@ def described(owner: Ref) -> str:
 def tenant_of(ref: Ref) -> str:
     """The host namespace of the object that the engine knows by this name."""
     return ref.namespace or (ref.name if ref.kind == "Namespace" else "")
+
+
+def is_confidential(path: str) -> bool:
+    """Whether an API path is that of Secrets, or of a kind whose objects can embed one."""
+    return bool(_CONFIDENTIAL.match(path))
 
 
 def group_kind(api_version: str, kind: str) -> str:

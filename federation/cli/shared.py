@@ -14,6 +14,7 @@ import typer
 import uvloop
 
 from federation.admin.errors import Failure
+from federation.api.kinds import is_confidential
 from federation.api.meta import Invalid
 from federation.api.names import FIELD_MANAGER, SYSTEM_NAMESPACE
 from federation.cli.flags import GoFlags
@@ -45,7 +46,7 @@ class HostFlags:
         return kubeconfig.default(self.kubeconfig, self.context)
 
     def connect(self) -> Client:
-        return Client(self.access, manager=FIELD_MANAGER)
+        return Client(self.access, manager=FIELD_MANAGER, is_confidential=is_confidential)
 
 
 def group(help: str = "") -> typer.Typer:

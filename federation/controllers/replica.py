@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import structlog
 
+from federation.api.kinds import is_confidential
 from federation.api.meta import seconds
 from federation.api.names import FIELD_MANAGER, LEASE
 from federation.api.settings import Settings
@@ -52,8 +53,13 @@ def fenced_host(
 ) -> Host:
     """Its own client, and those of its members, write only during a term. The caller closes it."""
     may_write = leadership.holds if leadership else lambda: True
-    timeout = seconds(settings.request_timeout)
-    client = Client(access, manager=FIELD_MANAGER, timeout=timeout, may_write=may_write)
+    client = Client(
+        access,
+        manager=FIELD_MANAGER,
+        timeout=seconds(settings.request_timeout),
+        may_write=may_write,
+        is_confidential=is_confidential,
+    )
     return Host(client, namespace, settings, may_write=may_write)
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import random
-import re
 import socket
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
@@ -44,9 +43,6 @@ _PAGE = 250
 _PAGE_LIMIT = 10_000
 _LIST_TIMEOUTS = 10
 _DISCOVERY_LAGS = (0.1, 0.4)  # Seconds to wait, since it trails a CRD that comes or goes.
-_CONFIDENTIAL = re.compile(
-    "/(api|apis/[^/]+)/[^/]+(/namespaces/[^/]+)?/[^/]*(secrets|bundles|templates|revisions|tiers)\\b"
-)
 _RESULTS = {status.value: str(status.value) for status in HTTPStatus}
 _WATCH_SECONDS = (120, 240)
 _encoded = lru_cache(64)(urlencode)  # Nearly all writes have one of two queries.
@@ -61,14 +57,20 @@ class Client:
         timeout: float = 30,
         may_write: Callable[[], bool] = lambda: True,
         count: Callable[[str, str], None] = lambda method, result: None,
+        is_confidential: Callable[[str], bool] = lambda path: True,
         limits: Limits = TRUSTED,
     ) -> None:
-        """`may_write` is asked before every write; `count` is told how every request ended."""
+        """`may_write` is asked before every write; `count` is told how every request ended.
+
+        `is_confidential` says whether a path's objects can hold secrets. For those,
+        `ApiError.discreet` leaves out the server's message.
+        """
         self.url = server_url(access.server.server)
         self.timeout = timeout
         self._manager = manager
         self._may_write = may_write
         self._count = count
+        self._is_confidential = is_confidential
         self._intake, self._is_trusted = Intake(limits), limits is TRUSTED
         self._credentials = Credentials(access)
         self._server_name = access.server.tls_server_name or None
@@ -316,7 +318,7 @@ class Client:
         except ApiError as error:
             # A read sends no value, so all that a sound server can find bad in it is the query.
             is_query = self._is_trusted and method == "GET" and error.code == 400
-            error.confidential = bool(_CONFIDENTIAL.match(path)) and not is_query
+            error.confidential = self._is_confidential(path) and not is_query
             raise
         except TimeoutError:
             self._count(method, "timeout")

@@ -14,6 +14,10 @@ from federation.kube.errors import BadCredentials
 _POD_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
+class UnsafeKubeconfig(BadCredentials):
+    """An untrusted kubeconfig would run a program, read a file or turn off TLS checks."""
+
+
 class _Part(msgspec.Struct, frozen=True, rename="kebab", omit_defaults=True):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"  # Keeps credentials out of tracebacks.
@@ -96,7 +100,7 @@ _last_read: dict[Path, tuple[bytes, _Kubeconfig]] = {}
 
 
 def _read(path: Path) -> _Kubeconfig:
-    """Members' files are polled, and parsing is most of that cost."""
+    """Parse a file, unless it is unchanged: callers poll, and parsing is most of that cost."""
     data = documents.content(path)
     if path not in _last_read or _last_read[path][0] != data:
         _last_read[path] = data, documents.only(documents.load(data, str(path)), _Kubeconfig, path)
@@ -104,7 +108,7 @@ def _read(path: Path) -> _Kubeconfig:
 
 
 def from_files(paths: list[Path], context: str = "") -> Access:
-    """Trusted files: they may name other files and run plugins."""
+    """Load and merge trusted kubeconfigs, which may name other files and run plugins."""
     configs = {path: _read(path) for path in paths}
     access, server_file, user_file = _select(configs, context)
     server, user, beside_user = access.server, access.user, user_file.absolute().parent
@@ -136,15 +140,12 @@ _SAFE_FIELDS = {
 
 
 def from_untrusted(data: bytes, source: str) -> Access:
-    """A kubeconfig from a Secret may not run a program, read a file or turn off TLS checks."""
+    """Load a kubeconfig from a Secret. It may use only inline credentials and verified TLS."""
     config = documents.only(documents.load(data, source), _Kubeconfig, source)
     access, _, _ = _select({source: config}, "")
     used = {*msgspec.to_builtins(access.server), *msgspec.to_builtins(access.user)}
     if refused := sorted(used - _SAFE_FIELDS):
-        raise BadCredentials(
-            f"{source} uses {', '.join(refused)}, which a Secret may not; "
-            "inline the credentials, or give the controller this member as a file"
-        )
+        raise UnsafeKubeconfig(f"{source} uses {', '.join(refused)}, which a Secret may not")
     return access
 
 

@@ -76,6 +76,12 @@ def test_server_addresses(address, url):
     assert server_url(address) == url
 
 
+def test_a_member_whose_secret_is_unsafe_is_told_the_way_out():
+    secret = {"kubeconfig": config(user={"tokenFile": "token"}).encode()}
+    with pytest.raises(BadCredentials, match="may not; inline the credentials, or give the contr"):
+        access_for(ClusterSpec(), "s", secret)
+
+
 def test_a_token_may_have_a_mark_but_must_be_text():
     spec = ClusterSpec(api_endpoint="a.invalid")
     assert access_for(spec, "s", {"token": b"\xef\xbb\xbfmarked"}).user.token == "marked"

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from federation.api import kinds
 from federation.api.meta import MESSAGE_LIMIT
 from federation.kube import errors, wire
-from federation.kube.client import _CONFIDENTIAL, Client
-from federation.kube.errors import KubeError, TooLarge, Unreachable
+from federation.kube.client import Client
+from federation.kube.errors import ApiError, KubeError, TooLarge, Unreachable
 from federation.kube.intake import MIB, UNTRUSTED, Intake, Limits
 from federation.kube.kubeconfig import Access, Server, User
 from federation.kube.tasks import loops
@@ -255,4 +255,23 @@ def test_a_long_error_keeps_both_ends():
     ],
 )
 def test_only_the_resource_decides_whether_errors_may_be_quoted(path, confidential):
-    assert bool(_CONFIDENTIAL.match(path)) == confidential
+    assert kinds.is_confidential(path) == confidential
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "quoted"),
+    [
+        pytest.param({}, kinds.CONFIG_MAP, False, id="unless told, all is confidential"),
+        pytest.param({"is_confidential": kinds.is_confidential}, kinds.SECRET, False, id="secret"),
+        pytest.param({"is_confidential": kinds.is_confidential}, kinds.JOB, True, id="public"),
+    ],
+)
+async def test_the_caller_says_whose_errors_may_be_quoted(options, kind, quoted):
+    async def refuse(*request):
+        raise errors.from_reply(422, b'{"message": "marked"}')
+
+    async with Client(Access(Server("http://a.invalid"), User()), manager="t", **options) as client:
+        client._open = refuse
+        with pytest.raises(ApiError) as caught:
+            await client.create(kind.path("a"), {})
+    assert ("marked" in str(caught.value.discreet())) == quoted

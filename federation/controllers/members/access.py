@@ -10,7 +10,7 @@ from federation.api.meta import Json
 from federation.kube import kubeconfig
 from federation.kube.documents import BadFile
 from federation.kube.errors import BadCredentials
-from federation.kube.kubeconfig import Access, Server, User
+from federation.kube.kubeconfig import Access, Server, UnsafeKubeconfig, User
 
 
 def credentials_in(secret: Json) -> dict[str, bytes]:
@@ -25,6 +25,9 @@ def access_for(spec: ClusterSpec, secret_name: str, secret: dict[str, bytes] | N
     if "kubeconfig" in secret:
         try:
             access = kubeconfig.from_untrusted(secret["kubeconfig"], f"Secret {secret_name}")
+        except UnsafeKubeconfig as error:
+            fix = "inline the credentials, or give the controller this member as a file"
+            raise BadCredentials(f"{error}; {fix}") from None
         except BadFile as error:
             raise BadCredentials(str(error)) from None
     elif "token" not in secret:

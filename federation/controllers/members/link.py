@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import NoReturn
 
+from federation.api.kinds import is_confidential
 from federation.api.meta import seconds
 from federation.api.names import FIELD_MANAGER
 from federation.api.reasons import Code
@@ -114,6 +115,7 @@ class Link:
                 timeout=seconds(self._host.settings.request_timeout),
                 may_write=self._host.may_write,
                 count=lambda method, result: self._count(method, result),
+                is_confidential=is_confidential,
                 limits=UNTRUSTED,
             )
         except BadCredentials as error:
