@@ -48,7 +48,7 @@ def _is_federated(crd: Json) -> bool:
     return crds.has_placement(crd) and (marked or spec["group"].endswith(".kubefed.io"))
 
 
-async def uninstall(client: Client, waves: list[list[Kind]]) -> None:
+async def delete_crds(client: Client, waves: list[list[Kind]]) -> None:
     for wave in waves:
         for kind in wave:
             await client.delete(kinds.CRD.path(name=kind.name))

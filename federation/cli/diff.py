@@ -21,6 +21,7 @@ from federation.cli.configuration import load_settings
 from federation.cli.flags import Files, Namespace, warn
 from federation.cli.shared import HostFlags, command, group
 from federation.cli.targets import stored_type_configs
+from federation.controllers.members.access import NoAccess
 from federation.controllers.members.controller import joined_clusters, member_of
 from federation.controllers.members.files import Listing, MemberFiles
 from federation.kube import documents, kubeconfig, manifests
@@ -95,8 +96,8 @@ async def diff(
 async def _access(host: HostFlags, client: Client, cluster: Json, files: Listing | None) -> Access:
     name = cluster["metadata"]["name"]
     if file := files.members.get(name) if files else None:
-        if isinstance(file.access, str):
-            raise BadCredentials(file.access)
+        if isinstance(file.access, NoAccess):
+            raise BadCredentials(file.access.reason)
         return file.access
     lack = "the host does not have its credentials"
     if cluster["spec"].get("secretRef"):

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from federation.admin import installation
-from federation.admin import uninstall as uninstalling
 from federation.admin.errors import Failure
 from federation.admin.migrate import takeover
 from federation.admin.migrate.forecast import forecast
+from federation.admin.uninstall import delete_crds, installed_kinds, objects_of
 from federation.cli.configuration import load_settings
 from federation.cli.flags import DryRun
 from federation.cli.shared import HostFlags, command, group
@@ -82,17 +82,17 @@ async def uninstall(
       federation uninstall --dry-run
     """
     async with host.connect() as client:
-        waves = await uninstalling.installed_kinds(client, host.kubefed_namespace)
+        waves = await installed_kinds(client, host.kubefed_namespace)
         if not any(waves):
             return print("Nothing is installed.")
         print(f"To delete from {client.url}:")
         for kind in (kind for wave in waves for kind in wave):
-            print(f"  CRD {kind.name}, objects: {len(await uninstalling.objects_of(client, kind))}")
+            print(f"  CRD {kind.name}, objects: {len(await objects_of(client, kind))}")
         if dry_run:
             return print("Nothing was written.")
         if sys.stdin.isatty() and not yes:
             print("Delete them? [y/N] ", end="", flush=True)
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise Failure("nothing was deleted; answer y, or pass --yes")
-        await uninstalling.uninstall(client, waves)
+        await delete_crds(client, waves)
     return print(f"Uninstalled. Every copy stays, and so does namespace {host.kubefed_namespace}.")

@@ -4,14 +4,14 @@ import asyncio
 import gc
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import typer
 
 from federation.admin.errors import Failure
 from federation.admin.status.fleet_cache import FleetCache, recent_events
-from federation.admin.status.overview import Event, Overview, narrowed
+from federation.admin.status.overview import Overview, RecentEvents, narrowed
 from federation.api import kinds
 from federation.api.meta import Json, to_json
 from federation.cli import views
@@ -31,7 +31,7 @@ class _Page:
     view: Overview
     namespace: str
     target: NamedObject | None
-    events: Sequence[Event] | str = ()
+    events: RecentEvents = field(default_factory=RecentEvents)
 
     def lines(self, screen: Screen, now: float) -> list[str]:
         if not self.target:
@@ -41,7 +41,7 @@ class _Page:
         return views.detail(self.view, self.view.objects[0], self.events, screen, now)
 
     def document(self) -> Json:
-        events = None if isinstance(self.events, str) else to_json(self.events)
+        events = None if self.events.error else to_json(self.events.items)
         return dict(to_json(self.view)) | ({"events": events} if self.target else {})
 
     def print(self, form: Format | None) -> None:

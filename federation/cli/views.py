@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from federation.admin.status.overview import (
     Cell,
-    Event,
+    RecentEvents,
     Overview,
     Row,
     RowState,
@@ -137,10 +137,7 @@ def _columns(rows: Sequence[Row], room: int) -> tuple[list[str], int]:
     return sorted(columns), len(members) - len(columns)
 
 
-def detail(
-    view: Overview, row: Row, events: Sequence[Event] | str, screen: Screen, now: float
-) -> list[str]:
-    """`events` is a text if they cannot be read."""
+def detail(view: Overview, row: Row, events: RecentEvents, screen: Screen, now: float) -> list[str]:
     since = f" for {age(row.since, now)}" if row.since else ""
     title = f"{row.kind} {'/'.join(filter(None, (row.namespace, row.name)))}"
     lines = notices(view, screen) + screen.wrap(f"{title}: {row.verdict}{since}", "", row.verdict)
@@ -201,10 +198,10 @@ def _drift(row: Row, screen: Screen) -> list[str]:
     return title + [line for text in lines for line in screen.wrap(text, "  ")]
 
 
-def _events(events: Sequence[Event] | str, screen: Screen, now: float) -> list[str]:
-    if isinstance(events, str) or not events:
-        return screen.wrap(f"Events: {events or 'none'}")
-    rows = [_Line((e.reason, e.type, age(e.time, now), str(e.count)), e.message) for e in events]
+def _events(events: RecentEvents, screen: Screen, now: float) -> list[str]:
+    if not events.items:
+        return screen.wrap(f"Events: {events.error or 'none'}")
+    rows = [_Line((e.reason, e.type, age(e.time, now), str(e.count)), e.message) for e in events.items]
     return _table(("EVENT", "TYPE", "AGE", "COUNT"), rows, screen)
 
 

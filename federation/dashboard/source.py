@@ -67,7 +67,8 @@ class PageSource:
         row = next((row for row in self._fleet_cache.overview().objects if row.uid == uid), None)
         if row is None:
             return None
-        return {"plan": await self._plan(row), "events": await recent_events(self._client, row)}
+        plan, events = await self._plan(row), await recent_events(self._client, row)
+        return {"plan": plan, "events": events.error or events.items}
 
     async def _plan(self, row: Row) -> Rollout | None:
         """Without it, the page shows the stages as far as the status tells."""

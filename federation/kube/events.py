@@ -35,6 +35,7 @@ class _History:
     allowance: float = _BURST
     updated: float = field(default_factory=time.monotonic)
     sent: dict[tuple[str, str], tuple[str, int]] = field(default_factory=dict)
+    """By reason and message: the Event's name and its count."""
 
     def spend(self) -> bool:
         now = time.monotonic()
@@ -46,23 +47,31 @@ class _History:
         return True
 
 
+class _Pending(NamedTuple):
+    subject: InvolvedObject
+    type: str
+    reason: str
+    message: str
+    history: _History
+
+
 class Recorder:
     def __init__(self, client: Client, component: str) -> None:
         self._client, self._component = client, component
-        self._backlog: dict[str, deque[tuple[InvolvedObject, str, str, str, _History]]] = {}
+        self._backlog: dict[str, deque[_Pending]] = {}
         """By namespace. They take turns, and a full backlog still has room for a quiet one."""
         self._waiting = asyncio.Semaphore(0)
         self._count = 0
         self._histories: OrderedDict[str, _History] = OrderedDict()
 
-    def record(self, subject: InvolvedObject, sort: str, reason: str, message: str) -> None:
+    def record(self, subject: InvolvedObject, event_type: str, reason: str, message: str) -> None:
         history = self._histories.setdefault(subject.uid, _History())
         self._histories.move_to_end(subject.uid)
         if len(self._histories) > _REMEMBERED_OBJECTS:
             self._histories.popitem(last=False)
         line = self._backlog.get(subject.namespace, deque())
         if (self._count < _BACKLOG or len(line) < _BURST) and history.spend():
-            line.append((subject, sort, reason, message[:_MESSAGE_LIMIT], history))
+            line.append(_Pending(subject, event_type, reason, message[:_MESSAGE_LIMIT], history))
             self._backlog[subject.namespace] = line
             self._count += 1
             self._waiting.release()
@@ -76,14 +85,13 @@ class Recorder:
             if line:
                 self._backlog[namespace] = line
             try:
-                await self._send(*event)
+                await self._send(event)
             except KubeError as error:
                 log.debug("an Event was dropped", error=str(error))
             await asyncio.sleep(1 / _PER_SECOND)
 
-    async def _send(
-        self, subject: InvolvedObject, sort: str, reason: str, message: str, history: _History
-    ) -> None:
+    async def _send(self, pending: _Pending) -> None:
+        subject, event_type, reason, message, history = pending
         path = f"/api/v1/namespaces/{subject.namespace or 'default'}/events"
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         if earlier := history.sent.pop((reason, message), None):
@@ -98,7 +106,7 @@ class Recorder:
         event = {
             "metadata": {"name": name},
             "involvedObject": subject._asdict(),
-            "type": sort,
+            "type": event_type,
             "reason": reason,
             "message": message,
             "count": 1,

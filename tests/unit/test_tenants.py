@@ -163,8 +163,8 @@ def test_a_secrets_value_does_not_pass_for_a_field_path():
 async def test_a_flood_of_events_neither_drops_nor_delays_another_namespaces():
     recorder, sent = Recorder(None, "test"), []
 
-    async def send(subject, *_):
-        sent.append(subject.namespace)
+    async def send(event):
+        sent.append(event.subject.namespace)
 
     recorder._send = send
     for n, namespace in enumerate(["loud"] * 1100 + ["quiet"]):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from federation.admin.status import overview
-from federation.admin.status.overview import Controller, Event, Overview
+from federation.admin.status.overview import Controller, Event, Overview, RecentEvents
 from federation.cli import views
 from federation.cli.terminal import Redrawn, Screen
 from tests.support.statuses import NOW, THEN, member, stated
@@ -34,7 +34,7 @@ def pages(view, screen, message="quota exceeded"):
     event = Event(THEN, "Warning", "UpdateFailed", message, 2)
     return [
         views.fleet(view, "", screen, NOW),
-        views.detail(view, view.objects[0], [event], screen, NOW),
+        views.detail(view, view.objects[0], RecentEvents(items=(event,)), screen, NOW),
         views.blockers(view.objects[0], screen),
     ]
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from federation.admin.errors import NotInstalled
 from federation.admin.status import overview
-from federation.admin.status.overview import Controller, Event, Lease, Overview, Row
+from federation.admin.status.overview import Controller, Event, Lease, Overview, RecentEvents, Row
 from federation.api import kinds
 from federation.api.kinds import Kind
 from federation.api.meta import Json
@@ -228,13 +228,12 @@ class FleetCache:
             self._tell()
 
 
-async def recent_events(client: Client, row: Row) -> list[Event] | str:
-    """The oldest first, or why they cannot be read."""
+async def recent_events(client: Client, row: Row) -> RecentEvents:
     path = _EVENT.path(row.namespace or "default")
     try:
         found = await client.items(path, fieldSelector=f"involvedObject.uid={row.uid}")
     except KubeError as error:
-        return f"cannot be read: {error}"
+        return RecentEvents(error=f"cannot be read: {error}")
     events = [
         Event(
             time=event.get("lastTimestamp") or event["metadata"]["creationTimestamp"],
@@ -245,7 +244,8 @@ async def recent_events(client: Client, row: Row) -> list[Event] | str:
         )
         for event in found
     ]
-    return sorted(events, key=lambda event: event.time)[-_EVENTS_SHOWN:]
+    events.sort(key=lambda event: event.time)
+    return RecentEvents(items=tuple(events[-_EVENTS_SHOWN:]))
 
 
 def _is_closed(informer: Informer[Any]) -> bool:

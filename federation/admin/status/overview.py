@@ -100,6 +100,13 @@ class Event(_View, frozen=True):
     count: int
 
 
+class RecentEvents(_View, frozen=True):
+    items: tuple[Event, ...] = ()
+    """The oldest first."""
+    error: str = ""
+    """Why they cannot be read, if so."""
+
+
 class Lease(Value, frozen=True):
     holder: str = ""
     renewed: float = 0

@@ -2,6 +2,7 @@
 
 import binascii
 from base64 import b64decode
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -13,13 +14,20 @@ from federation.kube.errors import BadCredentials
 from federation.kube.kubeconfig import Access, Server, UnsafeKubeconfig, User
 
 
+@dataclass(frozen=True)
+class NoAccess:
+    """Why a member has no usable credentials."""
+
+    reason: str
+
+
 def credentials_in(secret: Json) -> dict[str, bytes]:
     data = secret.get("data") or {}
     return {key: b64decode(data[key]) for key in ("token", "kubeconfig") if data.get(key)}
 
 
 def access_for(spec: ClusterSpec, secret_name: str, secret: dict[str, bytes] | None) -> Access:
-    """What the KubeFedCluster itself says beats what a kubeconfig in its Secret says."""
+    """Combine a KubeFedCluster with its Secret. The spec wins over a kubeconfig in the Secret."""
     if secret is None:
         raise BadCredentials(f"Secret {secret_name} does not exist in the system namespace")
     if "kubeconfig" in secret:

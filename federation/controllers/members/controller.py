@@ -14,7 +14,7 @@ from federation.api import kinds
 from federation.api.cluster import ClusterSpec, ClusterStatus
 from federation.api.meta import Invalid, Json, Metadata, epoch, metadata_of, parse, timestamp
 from federation.api.names import CORDONED, FROM_FILE
-from federation.controllers.members.access import access_for, credentials_in
+from federation.controllers.members.access import NoAccess, access_for, credentials_in
 from federation.controllers.members.files import FileMember, Listing, MemberFiles
 from federation.controllers.members.gate import Gate, Name
 from federation.controllers.members.link import Link
@@ -176,17 +176,17 @@ class Members:
             self._links[name].use(self._access(cluster))
         self._queue.add(name)
 
-    def _access(self, cluster: _Cluster) -> Access | str:
+    def _access(self, cluster: _Cluster) -> Access | NoAccess:
         try:
             spec = parse(cluster.spec, ClusterSpec, "spec")
             if spec.secret_ref:
                 secret = self._secrets.get(spec.secret_ref.name)
                 return access_for(spec, spec.secret_ref.name, secret)
         except (Invalid, BadCredentials) as error:
-            return str(error)
+            return NoAccess(str(error))
         if file := self._file(cluster.metadata.name):
             return file.access
-        return "it has no spec.secretRef, and the controller has no file for it"
+        return NoAccess("it has no spec.secretRef, and the controller has no file for it")
 
     async def _reconcile(self, name: str) -> None:
         if not self._host.runs_fleet:

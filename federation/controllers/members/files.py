@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from federation.api.settings import MEMBER_NAME, MemberFile, Settings
+from federation.controllers.members.access import NoAccess
 from federation.kube import documents, kubeconfig
 from federation.kube.documents import BadFile
 from federation.kube.errors import BadCredentials
@@ -16,8 +17,8 @@ _SUFFIXES = (".yaml", ".yml", ".json", ".kubeconfig", ".conf", ".config")
 
 class FileMember(NamedTuple):
     labels: dict[str, str]
-    access: Access | str
-    """Or why there is none. A broken file makes a broken member, not an absent one."""
+    access: Access | NoAccess
+    """A broken file makes a broken member, not an absent one."""
 
 
 class Listing(NamedTuple):
@@ -35,7 +36,7 @@ class MemberFiles:
     config: Path | None = None
 
     def read(self) -> Listing | None:
-        """None if nothing gives members as files. Raises if the list itself cannot be trusted."""
+        """Load the members, or None if no files are configured. Raises if they cannot be listed."""
         declared = read_settings(self.config).members if self.config else None
         if declared is None and self.folder is None:
             return None
@@ -69,4 +70,4 @@ def _load(member: MemberFile, beside: Path) -> FileMember:
         path = beside / Path(member.kubeconfig).expanduser()
         return FileMember(member.labels, kubeconfig.from_files([path], member.context))
     except (BadCredentials, BadFile) as error:
-        return FileMember(member.labels, str(error))
+        return FileMember(member.labels, NoAccess(str(error)))

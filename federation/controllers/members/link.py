@@ -10,6 +10,7 @@ from federation.api.kinds import is_confidential
 from federation.api.meta import seconds
 from federation.api.names import FIELD_MANAGER
 from federation.api.reasons import Code
+from federation.controllers.members.access import NoAccess
 from federation.controllers.members.identities import SeenCluster, read_identity
 from federation.kube.client import Client
 from federation.kube.errors import ApiError, BadCredentials, KubeError
@@ -46,13 +47,13 @@ class Link:
         self._host, self._name, self._checked, self._sighted = host, name, checked, sighted
         self._check = host.settings.cluster_health_check
         self._count = host.metrics.request_counter(name)
-        self._access: Access | str = ""
+        self._access: Access | NoAccess | None = None
         self._changed = asyncio.Event()
         self._checks_to_sighting = self._misses = 0
 
     @property
     def address(self) -> Hashable:
-        if isinstance(self._access, str):
+        if not isinstance(self._access, Access):
             return self._name
         server = self._access.server
         return server.server.rstrip("/"), server.proxy_url, server.tls_server_name
@@ -74,7 +75,7 @@ class Link:
     def _is_healthy(self) -> bool:
         return self.health.shown is not None and self.health.shown.state == State.READY
 
-    def use(self, access: Access | str) -> None:
+    def use(self, access: Access | NoAccess) -> None:
         """Switch to these credentials, or to the reason why there are none."""
         if access != self._access:
             if self._access:
@@ -103,12 +104,13 @@ class Link:
                 await self._changed.wait()
                 self._changed.clear()
                 await running.stop("monitor")
+                assert self._access
                 running.start("monitor", self._monitor(self._access))
 
-    async def _monitor(self, access: Access | str) -> None:
+    async def _monitor(self, access: Access | NoAccess) -> None:
+        if isinstance(access, NoAccess):
+            return self._take(Probe(State.MALFORMED, access.reason))
         try:
-            if isinstance(access, str):
-                raise BadCredentials(access)
             client = Client(
                 access,
                 manager=FIELD_MANAGER,

@@ -3,21 +3,21 @@
 import asyncio
 import time
 from contextlib import suppress
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import structlog
 
 from federation.api import tiers
 from federation.api.meta import Invalid, Json, epoch, find_condition, seconds, timestamp
-from federation.api.tiers import RevisionSpec, Stored, Tier, TierStatus
+from federation.api.tiers import RevisionSpec, Stored, Tier, TierReason, TierStatus
 from federation.controllers.tiers.spaces import Spaces
 from federation.controllers.tiers.store import Index, TierStore
 from federation.kube.errors import ApiError, Conflict
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.equality import is_same
-from federation.policy.tiers import revisions as tier_revisions
-from federation.policy.tiers import rollout as tier_rollout
+from federation.policy.tiers.revisions import freeze, pin_of, revision_name, template_refs
+from federation.policy.tiers.rollout import Problem, Roll, movers, tier_status
 from federation.sync.engine import Engine
 
 _COUNT_SECONDS = 1
@@ -26,14 +26,22 @@ _Revision = Stored[RevisionSpec, Json]
 log = structlog.get_logger()
 
 
+class _Frozen(NamedTuple):
+    """The revisions that a tier's spec and templates call for."""
+
+    names: dict[str, str]
+    """By template."""
+    specs: dict[str, RevisionSpec]
+    """By revision name."""
+
+
 class Tiers:
     def __init__(self, engine: Engine) -> None:
         self._host = engine.host
         self._store = store = TierStore(engine.host)
         self._spaces = Spaces(engine, store)
         self._queue = WorkQueue("tiers", self._reconcile, 4)
-        self._frozen: dict[str, dict[str, tuple[str, RevisionSpec]] | str] = {}
-        """By tier: each template's revision with its name, or why there are none."""
+        self._frozen: dict[str, _Frozen | Problem] = {}
         self._revisions: Index[str] = Index()
         self._seen_in_use: set[str] = set()
         self._reported_at: dict[str, float] = {}
@@ -57,7 +65,7 @@ class Tiers:
 
     def _template_changed(self, template: str, *_: object) -> None:
         for name, tier in self._store.tiers.items.items():
-            if template in tier_revisions.template_refs(tier.spec):
+            if template in template_refs(tier.spec):
                 self._frozen.pop(name, None)
                 self._queue.add(name)
 
@@ -87,32 +95,29 @@ class Tiers:
         used = name in self._store.rolls or any(pin.tier == name for pin in self._store.pins)
         return not used or await self._store.is_uninstalling()
 
-    def _freeze(self, tier: Tier) -> dict[str, tuple[str, RevisionSpec]] | str:
+    def _freeze(self, tier: Tier) -> _Frozen | Problem:
         name = tier.metadata.name
         if name not in self._frozen:
             templates = {key: found.spec for key, found in self._store.templates.items.items()}
             try:
-                self._frozen[name] = {
-                    template: (tier_revisions.revision_name(revision), revision)
-                    for template, revision in tier_revisions.freeze(
-                        name, tier.spec, templates
-                    ).items()
-                }
+                revisions = freeze(name, tier.spec, templates)
+                names = {template: revision_name(spec) for template, spec in revisions.items()}
+                specs = {names[template]: spec for template, spec in revisions.items()}
+                self._frozen[name] = _Frozen(names, specs)
             except Invalid as error:
-                self._frozen[name] = str(error)
+                self._frozen[name] = _unable(str(error))
         return self._frozen[name]
 
     async def _publish(self, tier: Tier) -> None:
         meta, frozen = tier.metadata, self._freeze(tier)
-        revisions, refusal = tier.status.revisions, ""
-        if isinstance(frozen, str):
-            refusal = frozen
-        elif not (refusal := await self._ensure(meta.name, dict(frozen.values()))):
-            revisions = {template: name for template, (name, _) in frozen.items()}
-        pin, roll = tier_revisions.pin_of(meta.name, revisions), self._roll(meta.name)
-        status = tier_rollout.tier_status(
-            tier, revisions, pin, refusal, roll, timestamp(time.time())
-        )
+        revisions = tier.status.revisions
+        problem: Problem | None
+        if isinstance(frozen, Problem):
+            problem = frozen
+        elif not (problem := await self._ensure(meta.name, frozen.specs)):
+            revisions = frozen.names
+        pin, roll = pin_of(meta.name, revisions), self._roll(meta.name)
+        status = tier_status(tier, revisions, pin, problem, roll, timestamp(time.time()))
         if status == tier.status:
             return
         left = self._reported_at.get(meta.name, 0) + _COUNT_SECONDS - time.monotonic()
@@ -124,16 +129,16 @@ class Tiers:
         if revisions != tier.status.revisions:
             log.info("published revisions", tier=meta.name, revisions=",".join(pin.revisions))
         ready = find_condition(status.conditions, "Ready")
-        if refusal and ready and ready not in tier.status.conditions:
+        if problem and ready and ready not in tier.status.conditions:
             self._host.warn(tiers.TIER, meta, ready.reason, ready.message)
 
-    async def _ensure(self, tier: str, wanted: dict[str, RevisionSpec]) -> str:
+    async def _ensure(self, tier: str, wanted: dict[str, RevisionSpec]) -> Problem | None:
         """Store the revisions that are missing. Returns why one cannot be, if so."""
         revisions = self._store.revisions
         for name, spec in wanted.items():
             if found := revisions.get(name):
                 if not is_same(found.spec, spec):
-                    return f"TierTemplateRevision {name} has other content than its name says"
+                    return _unable(f"TierTemplateRevision {name} has other content than its name says")
                 continue
             try:
                 await revisions.create(name, {"labels": {tiers.TIER_LABEL: tier}}, spec)
@@ -141,10 +146,10 @@ class Tiers:
                 raise
             except ApiError as error:
                 self._queue.add_after(tier, 2 * _COUNT_SECONDS)
-                return f"the host refused TierTemplateRevision {name}: {error.reason}"
-        return ""
+                return _unable(f"the host refused TierTemplateRevision {name}: {error.reason}")
+        return None
 
-    def _roll(self, name: str) -> tier_rollout.Roll:
+    def _roll(self, name: str) -> Roll:
         return self._store.rolls.get(name, {})
 
     def _give_slots(self, name: str) -> None:
@@ -157,7 +162,7 @@ class Tiers:
             del slots[stale]
         if tier and pin:
             before, limit = slots.get(pin, set()), tier.spec.rollout.max_concurrent
-            slots[pin] = tier_rollout.movers(self._roll(name), pin, limit, before)
+            slots[pin] = movers(self._roll(name), pin, limit, before)
             for space in sorted(slots[pin] - before):
                 self._spaces.queue.add(space, urgent=False)
 
@@ -179,6 +184,10 @@ class Tiers:
             elif not await self._store.is_uninstalling() and name not in self._in_use(tier):
                 with suppress(Conflict):  # Its next event brings us back.
                     await self._store.revisions.delete(found.metadata)
+
+
+def _unable(message: str) -> Problem:
+    return Problem(TierReason.UNABLE_TO_ENSURE_REVISIONS, message)
 
 
 def _gist(status: TierStatus) -> object:

@@ -12,7 +12,7 @@ from federation.api.tiers import BindingSpec, Pin, Record, Space, Stored, Tier, 
 from federation.controllers.tiers.store import TierStore, bundle_digest
 from federation.kube.errors import ApiError, Conflict, NotFound
 from federation.kube.queue import WorkQueue
-from federation.policy.tiers import spaces as tier_spaces
+from federation.policy.tiers import spaces
 from federation.policy.tiers.revisions import (
     Rendering,
     Tenant,
@@ -20,7 +20,8 @@ from federation.policy.tiers.revisions import (
     tier_hash,
     without_users,
 )
-from federation.policy.tiers.spaces import Problem, SpaceBundle
+from federation.policy.tiers.rollout import Problem
+from federation.policy.tiers.spaces import SpaceBundle
 from federation.policy.tiers.templates import TemplateRenderer
 from federation.sync.engine import Engine
 
@@ -118,7 +119,7 @@ class Spaces:
         problem = no_member or no_tier
         if not (pin and member):
             return await self._report(space, problem)
-        if bundle and bundle.record and bundle.record.pin != pin and tier_spaces.bears(space, pin):
+        if bundle and bundle.record and bundle.record.pin != pin and spaces.bears(space, pin):
             # On the way back from a bad revision, the old label would be true too early.
             return await store.spaces.patch(space.metadata, _label_change(space.metadata, None))
 
@@ -161,7 +162,7 @@ class Spaces:
 
     def _pin(self, space: Space, bundle: SpaceBundle | None) -> tuple[Pin | None, Problem | None]:
         """Only a slot moves a pin within its tier. An unusable tier leaves it as it is."""
-        tier, pin = space.spec.tier_name, tier_spaces.pinned(space, bundle)
+        tier, pin = space.spec.tier_name, spaces.pinned(space, bundle)
         if not tier:
             return pin, Problem(TierReason.PENDING, "spec.tierName is not set")
         if not self._store.tiers.get(tier):
@@ -187,11 +188,11 @@ class Spaces:
 
     def _record(self, space: Space, bundle: SpaceBundle | None, pin: Pin) -> Record:
         name, store = space.metadata.name, self._store
-        bound = tier_spaces.inherited_grants(name, store.spaces.get, store.bound_in)
+        bound = spaces.inherited_grants(name, store.spaces.get, store.bound_in)
         born = max(epoch(obj.metadata.creation_timestamp) for obj in (space, bundle or space))
         left = born + seconds(self._host.settings.unclaimed_copy_grace) - time.time()
-        before = tier_spaces.last_record(space, bundle)
-        record = tier_spaces.next_record(space, before, pin, bound, patient=left > 0)
+        before = spaces.last_record(space, bundle)
+        record = spaces.next_record(space, before, pin, bound, patient=left > 0)
         if record.awaited:
             self.queue.add_after(name, left)
         return record
@@ -202,7 +203,7 @@ class Spaces:
                 if not (revision := self._store.revisions.get(name)):
                     raise Invalid(f"there is no TierTemplateRevision {name}")
                 self._templates[name] = TemplateRenderer(revision.spec)
-        features = tier_spaces.features(space)
+        features = spaces.features(space)
         tenant = Tenant(space.metadata.name, record.grants, features, self._host.system_namespace)
         return render_space({name: self._templates[name] for name in record.pin.revisions}, tenant)
 
@@ -263,7 +264,7 @@ class Spaces:
         bundle, now = self._store.bundle_of(space.metadata.name), timestamp(time.time())
         if not (bundle or problem):
             return
-        status = tier_spaces.space_status(space, bundle, problem, list(namespaces), now)
+        status = spaces.space_status(space, bundle, problem, list(namespaces), now)
         if status != space.status:
             await self._store.spaces.set_status(space.metadata, status)
             if problem and problem.reason.startswith("Unable"):
@@ -289,7 +290,7 @@ def _label_change(meta: Metadata, ready: Record | None) -> Json:
     if not ready:
         return {"labels": dict.fromkeys(before)}
     after = {tiers.hash_label(ready.pin.tier): tier_hash(ready.pin.revisions)}
-    if before == after and tier_spaces.noted(meta, tiers.LAST_READY) == ready:
+    if before == after and spaces.noted(meta, tiers.LAST_READY) == ready:
         return {}
     note = {tiers.LAST_READY: msgspec.json.encode(ready).decode()}
     return {"labels": dict.fromkeys(before) | after, "annotations": note}

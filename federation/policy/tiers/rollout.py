@@ -82,7 +82,16 @@ def count(roll: Roll, wanted: Pin) -> SpaceCounts:
     return SpaceCounts(total=counts.total(), **counts)
 
 
+class Problem(NamedTuple):
+    """Why a tier or a Space is not ready."""
+
+    reason: TierReason
+    message: str
+
+
 class Finding(NamedTuple):
+    """A condition that has no generation or time yet."""
+
     type: str
     status: Truth
     reason: str
@@ -102,14 +111,14 @@ class Finding(NamedTuple):
 
 
 def tier_status(
-    tier: Tier, revisions: dict[str, str], wanted: Pin, refusal: str, roll: Roll, now: str
+    tier: Tier, revisions: dict[str, str], wanted: Pin, problem: Problem | None, roll: Roll, now: str
 ) -> TierStatus:
     counts, generation = count(roll, wanted), tier.metadata.generation
     ready = Finding("Ready", "True", TierReason.PROVISIONED)
     if tier.metadata.deleting:
         ready = Finding("Ready", "False", TierReason.TERMINATING, "Spaces still use this tier")
-    elif refusal:
-        ready = Finding("Ready", "False", TierReason.UNABLE_TO_ENSURE_REVISIONS, refusal)
+    elif problem:
+        ready = Finding("Ready", "False", *problem)
 
     progress = f"{counts.current} of {counts.total} Spaces are current"
     rolled = Finding("RolledOut", "True", TierReason.PROVISIONED)

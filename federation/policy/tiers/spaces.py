@@ -11,7 +11,7 @@ from federation.api.meta import Condition, Metadata, find_condition
 from federation.api.reasons import Code, Reason
 from federation.api.tiers import Grant, Pin, Record, Space, SpaceNamespace, SpaceStatus, TierReason
 from federation.policy.tiers.revisions import tier_hash
-from federation.policy.tiers.rollout import Finding, MemberState, Standing
+from federation.policy.tiers.rollout import Finding, MemberState, Problem, Standing
 
 
 class SpaceBundle(NamedTuple):
@@ -49,11 +49,6 @@ class SpaceBundle(NamedTuple):
         if found and found.reason == Code.PAUSED:
             return "paused"
         return "down" if found and found.reason == Code.CLUSTER_NOT_READY else "up"
-
-
-class Problem(NamedTuple):
-    reason: TierReason
-    message: str
 
 
 def noted(metadata: Metadata, key: str) -> Record | None:
