@@ -13,7 +13,7 @@ from federation.api import kinds
 from federation.api.cluster import ClusterSpec, SecretRef
 from federation.api.meta import Json, to_json
 from federation.api.names import FIELD_MANAGER
-from federation.controllers.members.access import access_for, credentials_in
+from federation.controllers.members.access import access_for, credentials_in, token_text
 from federation.kube import documents
 from federation.kube.client import Client, server_url
 from federation.kube.errors import ApiError
@@ -99,7 +99,7 @@ def registration(server: Server, secret_name: str, token: bytes) -> Registration
         )
         config = {
             "clusters": [{"name": "member", "cluster": msgspec.to_builtins(safe)}],
-            "users": [{"name": "member", "user": {"token": token.decode()}}],
+            "users": [{"name": "member", "user": {"token": token_text(token, secret_name)}}],
             "contexts": [{"name": "member", "context": {"cluster": "member", "user": "member"}}],
         }
         credentials["kubeconfig"] = documents.dump([config]).encode()

@@ -26,6 +26,13 @@ def credentials_in(secret: Json) -> dict[str, bytes]:
     return {key: b64decode(data[key]) for key in ("token", "kubeconfig") if data.get(key)}
 
 
+def token_text(token: bytes, secret_name: str) -> str:
+    try:
+        return token.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadCredentials(f"the token in Secret {secret_name} is not UTF-8 text") from None
+
+
 def access_for(spec: ClusterSpec, secret_name: str, secret: dict[str, bytes] | None) -> Access:
     """Combine a KubeFedCluster with its Secret. The spec wins over a kubeconfig in the Secret."""
     if secret is None:
@@ -43,10 +50,7 @@ def access_for(spec: ClusterSpec, secret_name: str, secret: dict[str, bytes] | N
     elif not spec.api_endpoint:
         raise BadCredentials("spec.apiEndpoint is needed beside a token")
     else:
-        try:
-            access = Access(Server(), User(token=secret["token"].decode("utf-8-sig")))
-        except UnicodeDecodeError:
-            raise BadCredentials(f"the token in Secret {secret_name} is not UTF-8 text") from None
+        access = Access(Server(), User(token=token_text(secret["token"], secret_name)))
     try:
         authority = b64decode(spec.ca_bundle)
     except binascii.Error:
