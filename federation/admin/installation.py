@@ -20,7 +20,7 @@ _INSTALL = "run `federation install`"
 
 
 async def install(client: Client, namespace: str) -> None:
-    """Safe to repeat. A type that exists keeps its settings."""
+    """Apply the CRDs, and create the system namespace and the default types if they are absent."""
     await apply_crds(client, await wanted_crds(client, namespace))
     await create_if_absent(client, kinds.NAMESPACE, kinds.NAMESPACE.new(namespace))
     await create_default_types(client, namespace)
@@ -72,7 +72,7 @@ async def _is_usable(client: Client, spec: Json) -> bool:
 
 
 async def check(client: Client, namespace: str) -> None:
-    """That the control plane's own CRDs are there and current. Federated kinds stand alone."""
+    """Raise `NotInstalled` unless the system namespace and the current core CRDs are there."""
     optional = {federatable.federated.name for federatable in DEFAULT_TYPES}
     for wanted in crds.all_crds():
         if (name := wanted["metadata"]["name"]) not in optional:

@@ -13,7 +13,7 @@ _PUBLIC_METADATA = ("name", "namespace", "labels", "finalizers", "ownerReference
 
 
 def masked(secret: Any, other: Any = None, mark: str = "") -> Any:
-    """Values that differ from those in `other` carry the mark, so that a diff shows them."""
+    """Hide a Secret's values. Those that differ in `other` get the mark, so a diff shows them."""
 
     def hide(value: Any, twin: Any, path: tuple[str, ...]) -> Any:
         if _is_public(path):
@@ -55,7 +55,7 @@ def masked_spec(spec: Json, target: Kind | None) -> Json:
 
 
 def holds_secrets(spec: Any, target: Kind | None) -> bool:
-    """The spec may have any shape, since no server has accepted it yet."""
+    """Whether a spec may hold a Secret. It is not validated yet, so it can have any shape."""
     return _is_secret(target) if target else kinds.SECRET.kind.lower() in str(spec).lower()
 
 

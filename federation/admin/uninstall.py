@@ -18,8 +18,11 @@ _STALL_SECONDS = 60
 
 
 async def installed_kinds(client: Client, namespace: str) -> list[list[Kind]]:
-    """In waves. Once the first is going, the controller deletes nothing. Once the second is
-    gone, it has nothing left to change when members and preferences go."""
+    """Our kinds, in three waves to delete: type configs, federated kinds, and the rest.
+
+    Once the first is going, the controller deletes no copy. Once the second is gone, it has
+    nothing left to change when members and preferences go.
+    """
     with suppress(NotFound):
         for config in await client.items(kinds.TYPE_CONFIG.path()):
             if (other := config["metadata"]["namespace"]) != namespace:

@@ -146,7 +146,7 @@ def _synced_crd(kind: Kind, description: str, spec: Any, short_names: Sequence[s
     status = root_schema(crd)["properties"]["status"]
     # Without it, kstatus and its kin would read a new object as done.
     status["default"] = {"observedGeneration": 0}
-    # It is written whole, and every write to the object pays for each field that has an owner.
+    # Atomic, so that managedFields has one entry for it. Each entry slows every write.
     status["x-kubernetes-map-type"] = "atomic"
     return crd
 

@@ -65,7 +65,7 @@ class Ref(NamedTuple):
         return "/".join(filter(None, self))
 
     def is_named_by(self, other: "Ref") -> bool:
-        """A bundle gives a namespace also to kinds that turn out to have none."""
+        """Whether `other` means this object. Bundles give cluster-scoped kinds a namespace too."""
         same_name = self.name == other.name and self.kind == other.kind
         return same_name and self.namespace in ("", other.namespace)
 

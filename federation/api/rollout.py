@@ -95,7 +95,7 @@ class RolloutStatus(Value, frozen=True):
 
 
 class Request(Value, frozen=True):
-    """Taken once, and only for the revision that its sender saw."""
+    """A promote, retry or undo. It is handled once, and only for the revision that it names."""
 
     id: str
     action: Literal["promote", "promote-all", "retry", "undo"]

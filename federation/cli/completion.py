@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Annotated
 
 import typer
-from typer import completion as typer_completion
+import typer.completion
 
 from federation.cli.main import COMPLETE_VARIABLE
 
@@ -28,5 +28,5 @@ def completion(shell: Annotated[Shell, typer.Argument(metavar="bash|zsh|fish")])
       source <(federation completion zsh)     # in ~/.zshrc, after compinit
       federation completion fish > ~/.config/fish/completions/federation.fish
     """
-    script = typer_completion.get_completion_script  # type: ignore[attr-defined]
+    script = typer.completion.get_completion_script  # type: ignore[attr-defined]
     print(script(prog_name="federation", complete_var=COMPLETE_VARIABLE, shell=shell))

@@ -210,7 +210,7 @@ async def _clusters(client: Client, namespace: str) -> dict[str, Json]:
 
 
 async def _warn_of_twins(member: Client, others: dict[str, Json]) -> None:
-    """Only the controller, which reaches both, can tell a second name from a clone."""
+    """Warn if a member has the same identity. Only the controller can tell if it is a clone."""
     with suppress(KubeError):
         found = await read_identity(member, member.timeout)
         for name, other in others.items():
@@ -248,7 +248,7 @@ async def _remove_account(host: HostFlags, context: str, account: Account, dry_r
 
 
 async def _held_by(client: Client, namespace: str, member: str) -> list[NamedObject]:
-    """Read before the member leaves, since the controller then forgets what it holds."""
+    """The objects with copies on a member. Call it before the unjoin, which erases that record."""
     held = []
     for kind in await federated_kinds(client, namespace):
         try:

@@ -12,14 +12,18 @@ _SWEEP_LOAD = 0.003  # Of a core, so a large heap is swept less often.
 
 
 def raise_file_limit() -> None:
-    """Each watch is a socket, and a common soft limit is 1,024."""
+    """Raise the limit on open files: each watch is a socket, and a common soft limit is 1,024."""
     with suppress(ValueError):  # macOS refuses an unlimited one.
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 async def collect_garbage() -> NoReturn:
-    """Python sweeps as it allocates: too often in a rush, and never for a lost member's cache."""
+    """Collect garbage on a timer.
+
+    Python collects by counting allocations: too often under load, and never while idle, when a
+    lost member's cache is left to free.
+    """
     gc.freeze()
     gc.set_threshold(10_000)
     while True:

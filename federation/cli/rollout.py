@@ -51,7 +51,7 @@ class _Subject:
         return obj
 
     async def state(self) -> RolloutStatus:
-        """Of the spec as it is now, so that no request is aimed at an earlier one."""
+        """Wait for the current spec's rollout, so that no request is aimed at an earlier one."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not (state := _current(await self.read())):
             if time.monotonic() > deadline:

@@ -126,7 +126,7 @@ async def status(
 
 
 def _check(fleet_cache: FleetCache, view: Overview, members: Sequence[str]) -> None:
-    if fleet_cache.is_blind():
+    if fleet_cache.is_all_forbidden():
         raise Failure("you may not list these objects; pass -n with a namespace of yours")
     if members and not view.stale and kinds.CLUSTER.plural_name not in view.forbidden:
         known = {m.name for m in view.members} | {c.member for r in view.objects for c in r.cells}

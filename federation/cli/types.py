@@ -91,7 +91,7 @@ async def enable(
 def plan_type(
     catalog: Catalog, configs: dict[str, TypeConfigSpec], name: str, choices: Choices
 ) -> FederatableType:
-    """Adds it to `configs`, so that the next one is checked against it."""
+    """Work out the type to enable, and add it to `configs` to check the next one against."""
     served = catalog.resolve(name, choices.target_version)
     target = kind_of(served)
     if lacking := SYNC_VERBS.difference(served.verbs):
@@ -176,8 +176,8 @@ async def disable(
         configs = await type_configs(client, host.kubefed_namespace)
         if name not in configs:  # By its full name, it is found even if the host lost the kind.
             target = kind_of((await Catalog.read(client)).resolve(name, version))
-            owners = {config.federated_type.name: owner for owner, config in configs.items()}
-            name = owners.get(target.name, target.name)
+            by_federated = {config.federated_type.name: key for key, config in configs.items()}
+            name = by_federated.get(target.name, target.name)
         if name in configs:
             federated = configs[name].federated_type
         else:

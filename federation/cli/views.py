@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from federation.admin.status.overview import (
     Cell,
-    RecentEvents,
     Overview,
+    RecentEvents,
     Row,
     RowState,
     cells_trouble_first,
@@ -201,7 +201,9 @@ def _drift(row: Row, screen: Screen) -> list[str]:
 def _events(events: RecentEvents, screen: Screen, now: float) -> list[str]:
     if not events.items:
         return screen.wrap(f"Events: {events.error or 'none'}")
-    rows = [_Line((e.reason, e.type, age(e.time, now), str(e.count)), e.message) for e in events.items]
+    rows = [
+        _Line((e.reason, e.type, age(e.time, now), str(e.count)), e.message) for e in events.items
+    ]
     return _table(("EVENT", "TYPE", "AGE", "COUNT"), rows, screen)
 
 

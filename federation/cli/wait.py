@@ -50,7 +50,7 @@ class _Waiter:
             place: Informer(
                 client,
                 place.kind.path(place.namespace),
-                partial(waiting.sighting_of, goal=goal),
+                partial(waiting.observation_of, goal=goal),
                 partial(self._changed, place),
                 selector=selector,
                 name=wanted[0] if len(wanted) == 1 else "",

@@ -22,7 +22,10 @@ async def create_default_types(client: Client, namespace: str) -> None:
 
 
 async def provide_default_types(host: Host) -> None:
-    """One `kubectl apply` cannot hold both a CRD and its objects, so the types start here."""
+    """Create the default types if there are none, and retry until that works.
+
+    The manifests cannot hold them, since one `kubectl apply` cannot create a CRD and its objects.
+    """
     client, namespace, needed = host.client, host.system_namespace, False
     for failures in count(1) if host.runs_fleet else ():
         try:

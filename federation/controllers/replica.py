@@ -51,7 +51,7 @@ class Leadership:
 def fenced_host(
     access: Access, namespace: str, settings: Settings, leadership: Leadership | None
 ) -> Host:
-    """Its own client, and those of its members, write only during a term. The caller closes it."""
+    """A Host whose clients write only while this replica leads. The caller closes its client."""
     may_write = leadership.holds if leadership else lambda: True
     client = Client(
         access,

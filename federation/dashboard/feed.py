@@ -14,7 +14,7 @@ class Feed:
         self._rows: dict[str, Row] = {}
 
     def news(self, parts: Json, rows: Iterable[Row]) -> Json:
-        """Applied in order, the messages add up to the last `parts` and `rows`."""
+        """A message with what has changed since the last call."""
         now, before = {row.uid: row for row in rows}, self._rows
         message = {
             "parts": {name: part for name, part in parts.items() if self._parts.get(name) != part},

@@ -100,7 +100,7 @@ class _Site:
         return socket
 
     async def _send_news(self, socket: web.WebSocketResponse) -> None:
-        """Also when there is none, so that the page can tell a quiet fleet from a dead server."""
+        """Send changes, and empty heartbeats by which the page tells quiet from a dead server."""
         feed, changed = Feed(), asyncio.Event()
         self._source.listeners.add(changed)
         try:

@@ -55,7 +55,7 @@ class PageSource:
             "controller": overview.controller,
             "stale": stale,
             "forbidden": forbidden,
-            "blind": self._fleet_cache.is_blind(),
+            "blind": self._fleet_cache.is_all_forbidden(),
             "members": overview.members,
             "tiers": list(self._tiers.items.values()),
             "spaces": [s for s in self._spaces.items.values() if s.verdict is not RowState.READY],

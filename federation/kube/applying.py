@@ -18,7 +18,10 @@ _UNKNOWN = re.compile(r'unknown field "([\w.\[\]/-]+)"|\.([\w.\[\]/-]+): field n
 
 
 async def dry_run(client: Client, collection: str, obj: Json, found: Json | None) -> Json:
-    """What leaves a file leaves the object only for the tool that put it there."""
+    """Dry-run `kubectl apply`, server-side or client-side as the object was last applied.
+
+    A field that left the file is removed only for the field manager that set it.
+    """
     if found is None:
         return await client.create(collection, obj, **_DRY)
     path = f"{collection}/{quote(obj['metadata']['name'], '')}"
@@ -43,7 +46,7 @@ async def dry_run(client: Client, collection: str, obj: Json, found: Json | None
 
 
 async def dry_run_elsewhere(client: Client, collection: str, obj: Json) -> Json:
-    """For an object whose own namespace does not exist yet."""
+    """Dry-run a create in another namespace, for an object whose own does not exist yet."""
     metadata = obj["metadata"] | {"namespace": None}
     with suppress(Conflict):
         return await client.create(collection, obj | {"metadata": metadata}, **_DRY)
@@ -54,7 +57,7 @@ async def dry_run_elsewhere(client: Client, collection: str, obj: Json) -> Json:
 
 
 def unknown_fields(error: ApiError) -> str:
-    """The server's own message can quote the whole object."""
+    """Name the unknown fields in an error, whose own message can quote the whole object."""
     paths = sorted({"".join(groups) for groups in _UNKNOWN.findall(str(error))})
     return f"unknown field {', '.join(paths)}" if paths else ""
 

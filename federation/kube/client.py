@@ -110,7 +110,7 @@ class Client:
         return self.decode(await self.request("GET", path, accept=accept))
 
     async def find(self, path: str, *, metadata_only: bool = False) -> Json | None:
-        """None only if the API server itself says that it is absent."""
+        """Get an object, or None if the API server itself says that it is absent."""
         try:
             found = await self.get(path, metadata_only=metadata_only)
         except NotFound:
@@ -175,7 +175,7 @@ class Client:
         return await self._write("PATCH", path, body, form, {"force": "true", **query})
 
     async def delete(self, path: str, **options: Any) -> None:
-        """Succeeds if the object is absent. Success may mean only that deletion has begun."""
+        """Ask for deletion, which finalizers may delay. An absent object is no error."""
         body = msgspec.json.encode({"propagationPolicy": "Background", **options})
         try:
             await self.request("DELETE", path, body=body)
@@ -343,7 +343,7 @@ def server_url(address: str) -> str:
 
 
 def _result(reply: aiohttp.ClientResponse) -> str:
-    """It labels a metric, so a server must not be able to make up new ones."""
+    """The status as a metric label, from a fixed set so that a server cannot add series."""
     return _RESULTS.get(reply.status, "other")
 
 

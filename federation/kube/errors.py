@@ -16,7 +16,7 @@ _REASONS = frozenset(
 
 
 class KubeError(Exception):
-    """Its text is the same on every retry, so a status that quotes it stays at rest."""
+    """A failed call. Its text is the same on every retry, so a status that quotes it is stable."""
 
     def discreet(self) -> "KubeError":
         """The same failure, in words that quote no Secret."""

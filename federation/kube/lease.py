@@ -81,7 +81,7 @@ class Election:
         self._deadline = 0.0
 
     def holds(self) -> bool:
-        """Ask before each write: a process that was frozen wakes with its tasks still running."""
+        """Whether we lead. Ask before each write: a frozen process can wake after its term."""
         return time.monotonic() < self._deadline
 
     async def run(self, work: Callable[[], Coroutine[Any, Any, Any]]) -> NoReturn:
@@ -125,7 +125,7 @@ class Election:
             await pause(self._news, wait)
 
     async def _keep(self) -> None:
-        """Returns when the term is over. A renewal that comes too late does not revive it."""
+        """Renew the Lease until the term is over. A late renewal does not revive it."""
         due = time.monotonic() + self._timings.retry
         while self.holds():
             began = time.monotonic()

@@ -29,7 +29,7 @@ class _Object(msgspec.Struct, rename="camel"):
 
 
 def read(sources: Iterable[str]) -> list[Document]:
-    """All or nothing. Each value has an apiVersion, a kind, a name and well-typed metadata."""
+    """Read all objects or raise. Each has an apiVersion, a kind, a name and well-typed metadata."""
     sources = list(sources)
     files = [file for source in sources for file in _files(source)]
     found = [obj for file in files for whole in documents.read(file) for obj in _flatten(whole)]

@@ -85,7 +85,7 @@ class Shards:
         self._me = ""
         self._deadline = 0.0
         self._share: Share | None = None
-        self._renounced: set[str] = set()
+        self._released: set[str] = set()
         self._renewals: dict[str, tuple[str, float]] = {}
         self._unproven: dict[str, str] = {}
         self._covered_at = time.monotonic()
@@ -94,15 +94,15 @@ class Shards:
         return time.monotonic() < self._deadline
 
     def are_covered(self) -> bool:
-        """False once some shard has lacked a live owner for longer than a handover takes."""
+        """False once some shard has lacked a live holder for longer than a handover takes."""
         return time.monotonic() < self._covered_at + 2 * self._timings.lease
 
     async def vacated(self) -> None:
         """For a leader that is to work on everything: returns once nobody holds a shard."""
         while True:
             try:
-                view = await self._look()
-                await self._bury(view)
+                view = await self._list()
+                await self._delete_expired(view)
                 if not view.shards:
                     return
             except KubeError as error:
@@ -115,7 +115,7 @@ class Shards:
             # A name is never used again, so a term that is over cannot come back.
             self._me = f"{self._name}-replica-{secrets.token_hex(6)}"
             try:
-                await self._enrol(identity)
+                await self._register(identity)
                 async with loops(self._balance(work)):
                     await self._renew(identity)
                 log.warning("lost the shards, and stopped all work", identity=identity)
@@ -134,7 +134,7 @@ class Shards:
         with suppress(Conflict):
             await self._client.delete(f"{self._collection}/{lease.name}", preconditions=guard)
 
-    async def _enrol(self, identity: str) -> None:
+    async def _register(self, identity: str) -> None:
         began = time.monotonic()
         await self._create(self._me, identity)
         self._deadline = began + self._timings.renew_deadline
@@ -159,16 +159,16 @@ class Shards:
                     self._deadline = began + self._timings.renew_deadline
 
     async def _resign(self) -> None:
-        """What this leaves behind runs out."""
+        """Delete this replica's Leases. Any that cannot be deleted will expire."""
         self._deadline, self._share = 0, None
         with suppress(KubeError, TimeoutError):
             async with asyncio.timeout(RELEASE_SECONDS):
                 await self._client.delete(f"{self._collection}/{self._me}")
-                for lease in (await self._look()).shards.values():
+                for lease in (await self._list()).shards.values():
                     if lease.holder == self._me:
                         await self._delete(lease)
 
-    async def _look(self) -> _LeaseList:
+    async def _list(self) -> _LeaseList:
         leases = {
             lease.name: lease for lease in map(_reduce, await self._client.items(self._collection))
         }
@@ -184,7 +184,7 @@ class Shards:
             leases[self._name].holder if self._name in leases else "", replicas, shards
         )
 
-    async def _bury(self, view: _LeaseList) -> None:
+    async def _delete_expired(self, view: _LeaseList) -> None:
         """Remove the Leases of replicas that have been silent for a whole duration."""
         now, before = time.monotonic(), self._renewals
         self._renewals = {}
@@ -209,7 +209,7 @@ class Shards:
         async with loops() as running:
             while True:
                 try:
-                    await self._adjust(await self._look(), running, work)
+                    await self._adjust(await self._list(), running, work)
                 except KubeError as error:
                     log.warning("cannot balance the shards", error=str(error))
                 await pause(self.news, self._timings.retry)
@@ -234,26 +234,26 @@ class Shards:
             self._count = int(found[1]) if found else 1
         count, due = self._count, self._due(view)
         overdue = {name for name, (_, end) in self._renewals.items() if end <= time.monotonic()}
-        owners = (view.shards.get((count, n)) for n in range(count))
+        holders = (view.shards.get((count, n)) for n in range(count))
         is_disputed = not view.leader and any(of != count for of, _ in view.shards)
         # Only a leader can settle the count, so then there must be one.
-        if count == 1 or is_disputed or all(o and o.holder not in overdue for o in owners):
+        if count == 1 or is_disputed or all(h and h.holder not in overdue for h in holders):
             self._covered_at = time.monotonic()
         mine = {key: lease for key, lease in view.shards.items() if lease.holder == self._me}
         # A delete that got no reply may still land, so that Lease is never worked under again.
-        self._renounced &= {lease.uid for lease in mine.values()}
+        self._released &= {lease.uid for lease in mine.values()}
         usable = (
-            n for (of, n), held in mine.items() if of == count and held.uid not in self._renounced
+            n for (of, n), held in mine.items() if of == count and held.uid not in self._released
         )
         kept = frozenset(sorted(usable)[:due])
         if self._share and not (self._share.count == count and self._share.shards <= kept):
             self._share = None
             await running.stop(work)
         surplus = [lease for (of, n), lease in mine.items() if of != count or n not in kept]
-        self._renounced |= {lease.uid for lease in surplus}
+        self._released |= {lease.uid for lease in surplus}
         for lease in surplus:
             await self._delete(lease)
-        await self._bury(view)
+        await self._delete_expired(view)
         # Work starts only on a list that shows our Leases and none of another count. Of two
         # replicas that disagree on the count, the one that wrote later thus sees the other.
         if any(of != count for of, _ in view.shards):

@@ -1,4 +1,4 @@
-"""Loops that run until they are stopped, each under a key and all under one owner."""
+"""Loops that run until they are stopped, each under a key and all in one task group."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Iterable

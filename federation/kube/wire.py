@@ -20,10 +20,10 @@ _decode_object = msgspec.json.Decoder(Json).decode
 
 
 def decode(data: bytes, most_values: int | None = None) -> Json:
-    """Servers store deeper nesting than Python can read, compare or write, so it is cut off.
+    """Parse a reply, with nesting that is too deep for Python replaced by null.
 
-    One such object must not hide the rest of its list. `most_values` bounds the parsed form,
-    which can take twenty times the memory of the text.
+    Servers store such objects, and one must not hide the rest of its list. `most_values` bounds
+    the parsed form, which can take twenty times the memory of the text.
     """
     if len(data) > 2**16 or data.count(b"{") + data.count(b"[") >= _DEPTH_KEPT:
         steps = _steps(data)
@@ -62,7 +62,7 @@ def _without_depths(data: bytes) -> bytes:
 
 
 def encode_for_apply(obj: Json) -> bytes:
-    """An apply is parsed as YAML, which refuses raw controls and escaped surrogate pairs."""
+    """JSON that the server can parse as YAML: no raw controls, no escaped surrogate pairs."""
     data = msgspec.json.encode(obj)
     if data.isascii() and b"\x7f" not in data:
         return data

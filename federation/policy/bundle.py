@@ -89,7 +89,7 @@ class Bundle:
         return frozenset(ref for ref in refs if self._may_hold(ref, obj.metadata, ever=True))
 
     def stock(self, obj: Federated) -> Mapping[Ref, int]:
-        # A tenant can write the annotation too.
+        # Tenants can edit the inventory annotation, so keep only what this bundle may hold.
         stored = inventory_of(obj)
         return {
             ref: wave
@@ -112,7 +112,7 @@ class Bundle:
 
 
 def _ref_of(given: Json, bundle: Metadata, where: str) -> Ref:
-    """Only a member knows a kind's scope, so it ignores the namespace where there is none."""
+    """A template's Ref. Cluster-scoped kinds may get a namespace, as only members know scopes."""
     identity = parse(given, _Identity, where)
     kind = kinds.group_kind(identity.api_version, identity.kind)
     namespace = "" if kind in FOUNDATIONS else identity.metadata.namespace or bundle.namespace
@@ -158,5 +158,5 @@ def _decoded(text: str) -> Mapping[Ref, int]:
     return {Ref(kind, namespace, name): wave for kind, namespace, name, wave in rows}
 
 
-# Apart, or a tenant could fill the cache with gigabytes by rewriting one annotation.
+# Large inventories get a short cache, or rewriting one annotation could fill it with gigabytes.
 _small, _large = lru_cache(1024)(_decoded), lru_cache(64)(_decoded)

@@ -40,8 +40,9 @@ def as_applied(kind: str, body: Json) -> Json:
 def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
     """Fields that an apply left in a copy, though they seem to stem from an earlier template."""
     if _is_custom(kind):
-        owners = FieldManagers.of(stored)
-        return list(_unowned_empty_lists(body, stored, fields.union([owners.ours, owners.theirs])))
+        managers = FieldManagers.of(stored)
+        managed = fields.union([managers.ours, managers.theirs])
+        return list(_unowned_empty_lists(body, stored, managed))
     names = _ADDRESS if kind == kinds.SERVICE.group_kind else _ACCOUNT
     if not (where := ("spec",) if names is _ADDRESS else _POD_SPECS.get(kind)):
         return []
@@ -49,15 +50,15 @@ def leftovers(kind: str, body: Json, stored: Json) -> list[Path]:
     value = _value_at(stored, paths[0])
     if not value or (names is _ADDRESS and value != "None"):  # Any other address is allocated.
         return []
-    owners = FieldManagers.of(stored)
-    asked_for = fields.has(owners.theirs, paths[0]) or any(
-        _value_at(body, path) or fields.has(owners.applied_by_others, path) for path in paths
+    managers = FieldManagers.of(stored)
+    asked_for = fields.has(managers.theirs, paths[0]) or any(
+        _value_at(body, path) or fields.has(managers.applied_by_others, path) for path in paths
     )
     return [] if asked_for else paths
 
 
 def lacks_empties(kind: str, body: Json, stored: Json) -> bool:
-    """An apply that empties a list or a map removes it, where a create would keep it."""
+    """Whether the copy lacks an empty list or map that a create keeps and an apply removes."""
 
     def lacks(wanted: Any, found: Any, known: Json, key: str) -> bool:
         if not wanted:
@@ -83,7 +84,7 @@ def _is_custom(kind: str) -> bool:
 
 
 def _unowned_empty_lists(wanted: Any, found: Any, known: Json) -> Iterator[Path]:
-    """An apply does not come to own a keyed list that it gives empty, so none removes it."""
+    """Paths of empty lists that no manager owns, and that no apply would therefore remove."""
     named = dict(fields.parts_of(wanted, known))
     for key, part in fields.parts_of(found, known):
         if part == [] and key not in named and key not in known and key != "f:status":
@@ -94,7 +95,7 @@ def _unowned_empty_lists(wanted: Any, found: Any, known: Json) -> Iterator[Path]
 
 
 def _edited(value: Any, where: tuple[str, ...], edit: Callable[[Json], Json]) -> Any:
-    """Templates come in any shape, and it is for the server to refuse a wrong one."""
+    """Apply `edit` at a path, through any lists. A wrong shape is left for the server to refuse."""
     if isinstance(value, list):
         return [_edited(item, where, edit) for item in value]
     if not isinstance(value, dict) or (where and where[0] not in value):
@@ -103,7 +104,7 @@ def _edited(value: Any, where: tuple[str, ...], edit: Callable[[Json], Json]) ->
 
 
 def _with_both_account_names(pod: Json) -> Json:
-    """The server copies each to the other, so an apply has to own both to change or remove one."""
+    """Set both service account fields. The server mirrors them, so an apply must own both."""
     if not pod.keys() & _ACCOUNT:
         return pod
     return pod | dict.fromkeys(_ACCOUNT, pod.get(_ACCOUNT[0]) or pod.get(_ACCOUNT[1]) or "")
@@ -115,7 +116,7 @@ def _with_policy_types(spec: Json) -> Json:
 
 
 def _without_placeholder_ca(config: Json) -> Json:
-    """A blank bundle waits for an injector, and applied it would wipe what that wrote."""
+    """Drop a blank `caBundle`, since applying it would wipe what a CA injector wrote."""
     with suppress(TypeError, ValueError):
         if not b64decode(config.get("caBundle") or "", validate=True).strip():
             return {name: value for name, value in config.items() if name != "caBundle"}

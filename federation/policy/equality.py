@@ -12,11 +12,11 @@ def _whole(text: str) -> float:
 
 
 decode_as_stored = msgspec.json.Decoder(float_hook=_whole).decode
-"""A server stores 1.0 as 1."""
+"""Decodes JSON as an API server stores it, where 1.0 becomes 1."""
 
 
 def is_same(one: object, other: object) -> bool:
-    """Unlike `==`, it tells `true` from `1` and `false` from `0`."""
+    """Equality of JSON values. Unlike `==`, it tells `true` from `1` and `false` from `0`."""
 
     def stored(value: object) -> str:
         return digest_of(decode_as_stored(msgspec.json.encode(value)))

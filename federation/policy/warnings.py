@@ -23,7 +23,7 @@ _METADATA = frozenset(
 def warnings_of(
     meta: Metadata, spec: CommonSpec, members: Collection[str], staging: Staging | None
 ) -> tuple[tuple[str, str], ...]:
-    """Each a reason and a message."""
+    """Likely mistakes in an object, each as a reason and a message."""
     assert isinstance(spec, FederatedSpec | BundleSpec)
     if isinstance(spec, FederatedSpec):
         templates = {"spec.template": spec.template}

@@ -49,7 +49,10 @@ def holds(foundation: Ref, defines: str, ref: Ref) -> bool:
 
 
 def removal_rounds(unwanted: Mapping[Ref, int]) -> list[list[Ref]]:
-    """Each round waits until the one before is gone. An operator outlives its resources."""
+    """Group copies into rounds of deletion, each of which waits until the one before is gone.
+
+    Within a wave custom resources go first, while their operator can still finalize them.
+    """
 
     def rank(ref: Ref) -> tuple[bool, int, bool]:
         if ref.kind in FOUNDATIONS:

@@ -284,7 +284,9 @@ class World:
         """Run the controller in this process, with nothing remembered from an earlier run."""
         settings = msgspec.convert({"clusterHealthCheck": QUICK_HEALTH} | settings, Settings)
         access = Access(Server(server=self.host.proxy.url), User(token=self.controller_token))
-        async with Client(access, manager="federation", is_confidential=kinds.is_confidential) as client:
+        async with Client(
+            access, manager="federation", is_confidential=kinds.is_confidential
+        ) as client:
             self.shared = Host(client, SYSTEM, settings, share=share)
             self.engine = Engine(self.shared)
             await run_controllers(self.engine, files or MemberFiles())

@@ -7,23 +7,28 @@ from federation.api import tiers
 from federation.api.federated import FederatedStatus
 from federation.api.meta import Condition, Metadata
 from federation.api.tiers import Grant, Pin, Record, SpaceSpec, SpaceStatus, Stored
-from federation.policy.tiers import spaces as tier_spaces
 from federation.policy.tiers.revisions import tier_hash
-from federation.policy.tiers.rollout import Standing, count, movers, slots
-from federation.policy.tiers.spaces import SpaceBundle
+from federation.policy.tiers.rollout import SpaceProgress, admitted, count, slots
+from federation.policy.tiers.spaces import (
+    SpaceBundle,
+    inherited_grants,
+    next_record,
+    progress_of,
+    space_status,
+)
 
 GOOD, BAD, NEXT = (Pin(tier="base", revisions=(name,)) for name in ("good", "bad", "next"))
 
 
 def roll_of(spaces):
     roll = {}
-    for name, standing in spaces.items():
-        roll.setdefault(standing, set()).add(name)
+    for name, progress in spaces.items():
+        roll.setdefault(progress, set()).add(name)
     return roll
 
 
 def ready(pin):
-    return Standing(pin, "ready", settled=True)
+    return SpaceProgress(pin, "ready", settled=True)
 
 
 @pytest.mark.parametrize(
@@ -38,34 +43,34 @@ def test_slots(limit, total, number):
     [
         (ready(GOOD), {"a"}),
         (ready(NEXT), {"a"}),
-        (Standing(NEXT, "updating"), set()),
-        (Standing(NEXT, "failing"), set()),
-        (Standing(NEXT, "failing", settled=True), set()),
-        (Standing(NEXT, "failing", member="down"), set()),
-        (Standing(NEXT, "failing", settled=True, member="down"), {"a"}),
-        (Standing(NEXT, "failing", member="unknown"), {"a"}),
-        (Standing(NEXT, "updating", member="paused"), {"a"}),
-        (Standing(NEXT, "leaving"), {"a"}),
-        (Standing(None, "failing"), {"a"}),
-        (Standing(BAD, "failing"), {"z"}),
-        (Standing(BAD, "failing", member="down"), {"a"}),
-        (Standing(BAD, "leaving"), {"a"}),
+        (SpaceProgress(NEXT, "updating"), set()),
+        (SpaceProgress(NEXT, "failing"), set()),
+        (SpaceProgress(NEXT, "failing", settled=True), set()),
+        (SpaceProgress(NEXT, "failing", member="down"), set()),
+        (SpaceProgress(NEXT, "failing", settled=True, member="down"), {"a"}),
+        (SpaceProgress(NEXT, "failing", member="unknown"), {"a"}),
+        (SpaceProgress(NEXT, "updating", member="paused"), {"a"}),
+        (SpaceProgress(NEXT, "leaving"), {"a"}),
+        (SpaceProgress(None, "failing"), {"a"}),
+        (SpaceProgress(BAD, "failing"), {"z"}),
+        (SpaceProgress(BAD, "failing", member="down"), {"a"}),
+        (SpaceProgress(BAD, "leaving"), {"a"}),
     ],
 )
 def test_who_gets_the_one_slot(other, chosen):
-    assert movers(roll_of({"a": ready(GOOD), "z": other}), NEXT, 1, ()) == chosen
+    assert admitted(roll_of({"a": ready(GOOD), "z": other}), NEXT, 1, ()) == chosen
 
 
 def test_the_end_of_a_cordon_brings_a_revision_to_no_more_spaces_than_there_are_slots():
-    waiting = Standing(GOOD, "ready", settled=True, member="down")
-    assert movers(roll_of({"a": waiting, "b": waiting}), NEXT, 1, ()) == {"a"}
-    held = Standing(NEXT, "updating", member="paused")
-    assert movers(roll_of({"a": held, "b": waiting}), NEXT, 1, ()) == set()
+    waiting = SpaceProgress(GOOD, "ready", settled=True, member="down")
+    assert admitted(roll_of({"a": waiting, "b": waiting}), NEXT, 1, ()) == {"a"}
+    held = SpaceProgress(NEXT, "updating", member="paused")
+    assert admitted(roll_of({"a": held, "b": waiting}), NEXT, 1, ()) == set()
 
 
 def test_a_write_under_way_keeps_its_slot_from_a_better_claim():
-    roll = roll_of({"a": ready(GOOD), "z": Standing(BAD, "failing")})
-    assert movers(roll, NEXT, 1, {"a", "gone"}) == {"a"}
+    roll = roll_of({"a": ready(GOOD), "z": SpaceProgress(BAD, "failing")})
+    assert admitted(roll, NEXT, 1, {"a", "gone"}) == {"a"}
 
 
 steps = st.tuples(st.sampled_from(["decide", "write", "answer", "blip", "restart"]), st.integers(0))
@@ -77,29 +82,29 @@ def test_fault_4_a_bad_revision_stops_at_its_slots_and_the_next_heals_it(size, l
     for step, number in script:
         name = sorted(spaces)[number % size]
         if step == "decide":
-            moving = movers(roll_of(spaces), BAD, limit, moving)
+            moving = admitted(roll_of(spaces), BAD, limit, moving)
         elif step == "restart":
             moving = set()
         elif step == "write" and moving:
-            spaces[sorted(moving)[number % len(moving)]] = Standing(BAD, "updating")
+            spaces[sorted(moving)[number % len(moving)]] = SpaceProgress(BAD, "updating")
         elif step == "answer" and spaces[name].pin == BAD:
-            spaces[name] = Standing(BAD, "failing")
+            spaces[name] = SpaceProgress(BAD, "failing")
         elif step == "blip" and spaces[name].pin == GOOD:
-            spaces[name] = Standing(GOOD, "failing", True, "down" if number % 2 else "up")
-        assert sum(standing.pin == BAD for standing in spaces.values()) <= limit
+            spaces[name] = SpaceProgress(GOOD, "failing", True, "down" if number % 2 else "up")
+        assert sum(progress.pin == BAD for progress in spaces.values()) <= limit
 
-    hit = {name for name, standing in spaces.items() if standing.pin == BAD}
+    hit = {name for name, progress in spaces.items() if progress.pin == BAD}
     wanted = GOOD if back else NEXT
     spaces |= {name: ready(GOOD) for name in spaces.keys() - hit}
-    assert hit <= movers(roll_of(spaces), wanted, limit, ())
-    while chosen := movers(roll_of(spaces), wanted, limit, ()):
+    assert hit <= admitted(roll_of(spaces), wanted, limit, ())
+    while chosen := admitted(roll_of(spaces), wanted, limit, ()):
         assert len(chosen) <= limit
         spaces |= dict.fromkeys(chosen, ready(wanted))
     assert count(roll_of(spaces), wanted).current == size
 
 
-standings = st.builds(
-    Standing,
+any_progress = st.builds(
+    SpaceProgress,
     st.sampled_from([None, GOOD, BAD, NEXT]),
     st.sampled_from(["ready", "updating", "failing", "leaving"]),
     st.booleans(),
@@ -107,11 +112,11 @@ standings = st.builds(
 )
 
 
-@given(st.dictionaries(st.text("abc", max_size=3), standings), st.sampled_from([1, 3, "50%"]))
+@given(st.dictionaries(st.text("abc", max_size=3), any_progress), st.sampled_from([1, 3, "50%"]))
 def test_a_restart_decides_the_same_whatever_order_it_lists_in(spaces, limit):
-    chosen = movers(roll_of(spaces), NEXT, limit, ())
-    assert movers(roll_of(dict(reversed(spaces.items()))), NEXT, limit, ()) == chosen
-    assert movers(roll_of(spaces), NEXT, limit, chosen) == chosen
+    chosen = admitted(roll_of(spaces), NEXT, limit, ())
+    assert admitted(roll_of(dict(reversed(spaces.items()))), NEXT, limit, ()) == chosen
+    assert admitted(roll_of(spaces), NEXT, limit, chosen) == chosen
     assert all(spaces[name].pin in (GOOD, BAD) for name in chosen)
 
 
@@ -134,10 +139,10 @@ def test_fault_6_a_bundle_counts_only_at_its_current_generation(generation, trut
         FederatedStatus(observed_generation=1, conditions=conditions),
     )
     red = space(labels={tiers.hash_label("base"): tier_hash(GOOD.revisions)})
-    status = tier_spaces.space_status(red, bundle, None, ["red-dev"], "now")
+    status = space_status(red, bundle, None, ["red-dev"], "now")
     assert {found.status for found in status.conditions} == truths
     assert status.observed_generation == (generation == 1)
-    state = tier_spaces.standing(red._replace(status=status), bundle).state
+    state = progress_of(red._replace(status=status), bundle).state
     assert state == ("ready" if generation == 1 else "updating")
 
 
@@ -159,7 +164,7 @@ def test_a_users_nearest_bindings_win_and_a_cycle_ends(name, grants):
         "root": [Grant("admin", "ada"), Grant("admin", "ben")],
         "child": [Grant("view", "ada"), Grant("edit", "ada")],
     }
-    assert tier_spaces.inherited_grants(name, spaces.get, lambda n: bound.get(n, ())) == grants
+    assert inherited_grants(name, spaces.get, lambda n: bound.get(n, ())) == grants
 
 
 def test_a_restored_space_awaits_each_binding_once_and_not_for_ever():
@@ -167,7 +172,7 @@ def test_a_restored_space_awaits_each_binding_once_and_not_for_ever():
     stored = Record(space="red", space_uid="old", pin=GOOD, grants=(ada, ben))
 
     def after(record, *bound, patient=True):
-        return tier_spaces.next_record(space(), record, GOOD, set(bound), patient=patient)
+        return next_record(space(), record, GOOD, set(bound), patient=patient)
 
     assert after(replace(stored, space_uid="new")).grants == ()
     assert after(after(stored)).grants == (ada, ben)

@@ -20,7 +20,7 @@ def staged(*entries, **fields):
 def after(*states, goal=PLAIN):
     progress = None
     for obj in states:
-        progress = waiting.advance(progress, obj and waiting.sighting_of(obj, goal), goal)
+        progress = waiting.advance(progress, obj and waiting.observation_of(obj, goal), goal)
     return progress
 
 

@@ -83,7 +83,7 @@ async def registered_access(host: Client, cluster: Json) -> Access:
 
 @asynccontextmanager
 async def reached(access: Access) -> AsyncIterator[Client]:
-    """A member that does not answer costs one short wait, and not a long one for each copy."""
+    """A client for a member that has answered. A dead one costs one short wait, not one a copy."""
     async with Client(access, manager=FIELD_MANAGER, limits=UNTRUSTED) as client:
         await client.authenticate()
         await client.request("GET", "/version", timeout=_GREETING_SECONDS)
@@ -91,7 +91,7 @@ async def reached(access: Access) -> AsyncIterator[Client]:
 
 
 class DryRun:
-    """Holds are passed over: it tells where the orders lead once they may be carried out."""
+    """Works out the changes that orders would make on one member, as if none were held."""
 
     def __init__(
         self,
@@ -113,7 +113,7 @@ class DryRun:
         self._heir_check = HeirCheck(client)
 
     async def changes(self) -> list[Change]:
-        """In the controller's order, since what comes later can depend on what came before."""
+        """Dry-run all applies, then all removals, in the controller's order of dependencies."""
         orders = self._orders.items()
         puts = [(owner, copy) for owner, order in orders for copy in order.copies]
         removals = [(owner, ref) for owner, order in orders for ref in order.unwanted]
@@ -159,7 +159,8 @@ class DryRun:
             if their_copy and tenant_of(rival) == tenant_of(owner) and are_equal(their_copy, copy):
                 return None
             if not any(map(ref.is_named_by, theirs.wanted)):
-                change, rival = partial(change, note=f"it passes from {described(rival)}"), owner
+                change = partial(change, note=f"it passes from {described(rival)}")
+                rival = owner
         adopt = self._adopt or await self._is_hosts_namespace(ref, live)
         step = next_step(
             copy, live, None, hold=None, adopt=adopt, rival=None if rival == owner else rival
@@ -175,7 +176,8 @@ class DryRun:
             if live and await writer.recreates(live, error):
                 return change(Verb.RECREATED, found, await _as_new(writer, copy))
             no_namespace = isinstance(error, NotFound) and error.details.kind == "namespaces"
-            if self._awaited(ref, needed := kinds.NAMESPACE if no_namespace else kinds.CRD):
+            needed = kinds.NAMESPACE if no_namespace else kinds.CRD
+            if self._awaited(ref, needed):
                 return self._unchecked(owner, copy, found, needed)
             words = refusal_of(error).about(ref, copy.body)
             return change(Verb.REFUSED, note=words)
@@ -244,12 +246,14 @@ class DryRun:
         if fate is Fate.RELEASE:
             after = _marked(_marked(found, "labels", MANAGED_LABEL), "annotations", OWNER)
             return Change(owner, ref, Verb.RELEASED, found, after, "".join(notes))
-        notes = ["with everything in it"] * (ref.kind in FOUNDATIONS) + notes
-        deletion = Change(owner, ref, Verb.DELETED, found, None, ", ".join(notes))
-        return deletion if fate is Fate.DELETE else None
+        if fate is not Fate.DELETE:
+            return None
+        if ref.kind in FOUNDATIONS:
+            notes.insert(0, "with everything in it")
+        return Change(owner, ref, Verb.DELETED, found, None, ", ".join(notes))
 
     async def _read(self, kind: Kind, ref: Ref) -> tuple[Ref, Json | None, Live | None]:
-        """A bundle gives a namespace also to kinds that turn out to have none."""
+        """Read a copy. The Ref that is returned has no namespace if the kind is cluster-scoped."""
         found = await self._client.find(kind.path(ref.namespace, ref.name))
         live = self._observe(found, kind) if found else None
         return ref if kind.namespaced else ref._replace(namespace=""), found, live
@@ -301,7 +305,7 @@ def _marked(obj: Json, section: str, key: str, value: str | None = None) -> Json
 
 
 def _without_uid(created: Json) -> Json:
-    """A Job repeats its uid in labels, and the real create will draw another."""
+    """Mask the dry run's uid, which a Job repeats in labels. A real create gets another."""
     uid = created["metadata"].get("uid")
     return _replaced(created, uid, "(its uid)") if uid else created
 

@@ -59,7 +59,7 @@ class Previewer:
         self._preview = Preview(self._stored)
 
     async def of(self, documents: Sequence[Document], namespace: str) -> Preview:
-        """`namespace` is for objects that name none."""
+        """Preview applying these documents. `namespace` is for objects that name none."""
         given: dict[Ref, Federated] = {}
         synced = []
         for ref, obj in (await self._applied(documents, namespace)).items():
@@ -72,11 +72,11 @@ class Previewer:
                 self._preview.warnings.append(f"{ref} is not synced, so it changes no member")
         view = self._preview.view = HostView(self._reader, self._plane, given=given)
         for target, obj in synced:
-            await self._take(target, obj)
+            await self._add_orders(target, obj)
         for kind, inside, name in given:
             is_placement = kind == kinds.NAMESPACE.group_kind and not inside
             if is_placement and await view.placement(name) != await self._stored.placement(name):
-                await self._take_contents(name, given)
+                await self._add_namespace_contents(name, given)
         return self._preview
 
     async def _applied(self, documents: Sequence[Document], default: str) -> dict[Ref, Federated]:
@@ -142,8 +142,8 @@ class Previewer:
         meta = obj.metadata
         return self._plane.subject(target, meta.namespace).ref_of(meta.namespace, meta.name)
 
-    async def _take_contents(self, namespace: str, given: Container[Ref]) -> None:
-        """Objects that nobody edits, on the members that the namespace's placement moves."""
+    async def _add_namespace_contents(self, namespace: str, given: Container[Ref]) -> None:
+        """Add the orders that a namespace's new placement causes for its unedited objects."""
         pairs = [(config.target_type, config.federated_type) for config in self._configs.values()]
         for target, kind in (*pairs, (kinds.BUNDLE, kinds.BUNDLE)):
             if not (target.namespaced and self._plane.syncs(target, namespace)):
@@ -153,29 +153,32 @@ class Previewer:
                 objects = await self._host.items(kind.path(namespace))
             for obj in map(federated_of, objects):
                 if self._owner(target, obj) not in given:
-                    now = await self._stored.plan(target, obj, self._members, obj.holders)
-                    await self._take(target, obj, now)
+                    current = await self._stored.plan(target, obj, self._members, obj.holders)
+                    await self._add_orders(target, obj, current)
 
-    async def _take(self, target: Kind, obj: Federated, now: Plan | None = None) -> None:
-        """Orders that the plan of `now` gives as well are left out."""
+    async def _add_orders(self, target: Kind, obj: Federated, current: Plan | None = None) -> None:
+        """Plan an object, and add its orders, warnings and errors to the preview.
+
+        `current` is today's plan of an object that is not edited. What that has too is left out.
+        """
         preview, owner = self._preview, self._owner(target, obj)
-        made = await preview.view.plan(target, obj, self._members, obj.holders)
-        if made.problem:
-            if not (now and now.problem == made.problem):
-                preview.errors.append(f"{owner}: {made.problem.message}")
+        plan = await preview.view.plan(target, obj, self._members, obj.holders)
+        if plan.problem:
+            if current is None or current.problem != plan.problem:
+                preview.errors.append(f"{owner}: {plan.problem.message}")
             return
-        if made.shortfall and not (now and now.shortfall == made.shortfall):
-            preview.warnings.append(f"{owner}: {made.shortfall[1]}")
-        if now is None:
-            preview.warnings += (f"{owner}: {words}" for _, words in made.warnings)
-        orders = made.orders
-        if made.staging:
+        if plan.shortfall and (current is None or current.shortfall != plan.shortfall):
+            preview.warnings.append(f"{owner}: {plan.shortfall[1]}")
+        if current is None:
+            preview.warnings += (f"{owner}: {words}" for _, words in plan.warnings)
+        orders = plan.orders
+        if plan.staging:  # Show where the rollout ends: the plan of the same spec without one.
             unstaged = {key: value for key, value in obj.spec.items() if key != "rollout"}
             ended = msgspec.structs.replace(obj, spec=unstaged)
             orders = (await preview.view.plan(target, ended, self._members, obj.holders)).orders
         finished = {entry.name: entry.finished for entry in obj.status.clusters}
         for member, order in orders.items():
-            before = now.orders.get(member) if now and not now.problem else None
+            before = current.orders.get(member) if current and not current.problem else None
             if before and before.selected == order.selected:
                 continue
             if order.failure:
@@ -185,13 +188,15 @@ class Previewer:
             due = tuple(c for c in order.copies if c.digest not in finished.get(member, ()))
             preview.orders.setdefault(member, {})[owner] = replace(order, copies=due)
             delays = [f"held while {order.hold.message}"] if order.hold else []
-            preview.delays[member, owner] = delays + _staging_of(member, obj, made)
+            preview.delays[member, owner] = delays + _rollout_delays(member, obj, plan)
 
 
-def _staging_of(member: str, obj: Federated, made: Plan) -> list[str]:
-    staging, state = made.staging, obj.status.rollout
-    stage = next((s.name for s in staging.steps if member in s.members), "") if staging else ""
-    if not (staging and stage):
+def _rollout_delays(member: str, obj: Federated, plan: Plan) -> list[str]:
+    staging, state = plan.staging, obj.status.rollout
+    if not staging:
+        return []
+    stage = next((step.name for step in staging.steps if member in step.members), "")
+    if not stage:
         return []
     notes = [f"staged: this is the end of the rollout, which reaches it in stage {stage}"]
     current = state.numbered(state.revision) if state else None
@@ -199,4 +204,6 @@ def _staging_of(member: str, obj: Federated, made: Plan) -> list[str]:
         notes.append(f"this revision is {current.result}; see `federation rollout retry`")
     if missing := [name for step in staging.steps for name in step.missing]:
         notes.append(f"the rollout halts, since {', '.join(missing)} is named but not selected")
-    return notes + ["the rollout is paused"] * staging.paused
+    if staging.paused:
+        notes.append("the rollout is paused")
+    return notes

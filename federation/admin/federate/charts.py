@@ -114,7 +114,7 @@ def _annotations(template: Json) -> Json:
 
 
 def _annotate(template: Json, key: str, value: str) -> None:
-    """What the chart's author set stands."""
+    """Set an annotation, unless the chart sets it."""
     template["metadata"].setdefault("annotations", {}).setdefault(key, value)
 
 
@@ -176,7 +176,7 @@ def _weight(template: Json) -> int:
 
 
 def _leave_replicas(templates: list[Json], warnings: list[str]) -> None:
-    """`retainReplicas` would also reach the bundle's other workloads, so the field goes."""
+    """Drop `replicas` from autoscaled workloads. `retainReplicas` would affect the others too."""
     autoscalers = Autoscalers(templates)
     warnings += autoscalers.strays()
     for template in templates:

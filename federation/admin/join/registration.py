@@ -114,7 +114,7 @@ def registration(server: Server, secret_name: str, token: bytes) -> Registration
 
 
 async def register(host: Client, namespace: str, name: str, found: Registration) -> None:
-    """Patches what exists, so that a member keeps its labels and with them its copies."""
+    """Store the Secret and the KubeFedCluster. One that exists is patched, so its labels stay."""
     assert found.spec.secret_ref
     data = {key: b64encode(value).decode() for key, value in found.credentials.items()}
     optional = ("caBundle", "proxyURL", "disabledTLSValidations")

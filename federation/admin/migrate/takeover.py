@@ -43,7 +43,7 @@ async def kubefed_webhooks(client: Client, namespace: str) -> list[tuple[Kind, s
 
 
 async def steps(client: Client, namespace: str) -> list[MigrationStep]:
-    """Reads only. After the steps are taken, there are none."""
+    """The steps that a takeover still needs. It writes nothing."""
     try:
         await client.get(kinds.NAMESPACE.path(name=namespace))
         configs = await client.items(kinds.TYPE_CONFIG.path(namespace))

@@ -85,7 +85,7 @@ class FleetCache:
         )
 
     async def read(self) -> Overview:
-        """One look, which needs no right to watch."""
+        """List everything once. It needs no right to watch."""
         await self._discover()
         # Members and the Lease are read for real, so a server cut off from its storage shows.
         await asyncio.gather(
@@ -117,7 +117,7 @@ class FleetCache:
     def overview(self) -> Overview:
         forbidden, causes = [], dict[str, list[str]]()
         for kind, informer in self._informers().items():
-            if _is_closed(informer):
+            if _may_not_list(informer):
                 forbidden.append(kind.plural_name)
             elif not informer.synced:
                 cause = str(informer.error or "the watch is starting")
@@ -135,9 +135,9 @@ class FleetCache:
             stale=(*stale, *self._undiscovered),
         )
 
-    def is_blind(self) -> bool:
+    def is_all_forbidden(self) -> bool:
         """Whether the user may list none of the kinds."""
-        return bool(self._objects) and all(map(_is_closed, self._objects.values()))
+        return bool(self._objects) and all(map(_may_not_list, self._objects.values()))
 
     def path_of(self, row: Row) -> str:
         kind = next(
@@ -183,7 +183,7 @@ class FleetCache:
         return {kinds.CLUSTER: self._members, _LEASES: self._leases, **self._objects}
 
     def _check(self) -> None:
-        """A bad selector, bad credentials or a dead host are errors, not an empty fleet."""
+        """Raise for a bad selector, bad credentials or a dead host, rather than show nothing."""
         if isinstance(self._members.error, NotFound):
             raise NotInstalled("the host has none of our CRDs; run `federation install`")
         answered = any(informer.listed.is_set() for informer in self._informers().values())
@@ -248,7 +248,7 @@ async def recent_events(client: Client, row: Row) -> RecentEvents:
     return RecentEvents(items=tuple(events[-_EVENTS_SHOWN:]))
 
 
-def _is_closed(informer: Informer[Any]) -> bool:
+def _may_not_list(informer: Informer[Any]) -> bool:
     return is_forbidden(informer.error) and not informer.listed.is_set()
 
 

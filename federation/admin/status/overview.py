@@ -255,7 +255,10 @@ def narrowed(view: Overview, members: Collection[str], *, keep_objects: bool) ->
 
 
 def controller_of(lease: Lease | None, members: Iterable[MemberRow], now: float) -> Controller:
-    """`lease` is None if it cannot be read. Under `--no-leader-elect` a controller holds none."""
+    """Whether a controller is running, from its Lease or else from members' health checks.
+
+    `lease` is None if it cannot be read. Under `--no-leader-elect` a controller holds none.
+    """
     if lease is None:
         return Controller("unknown", "cannot read the Lease, so a controller may not be running")
     if lease.holder and now < lease.renewed + lease.duration:

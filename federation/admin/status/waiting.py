@@ -40,7 +40,7 @@ class Progress(NamedTuple):
     """The last state of the generation that is waited for. None until that has arrived."""
 
 
-def sighting_of(obj: Json, goal: Goal) -> Observation:
+def observation_of(obj: Json, goal: Goal) -> Observation:
     annotations = obj["metadata"].get("annotations") or {}
     stages = ((obj.get("spec") or {}).get("rollout") or {}).get("stages") or ()
     return Observation(

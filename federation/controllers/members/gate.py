@@ -9,7 +9,7 @@ from federation.api.cluster import ClusterStatus
 from federation.api.meta import Metadata, seconds
 from federation.api.settings import HealthCheck
 from federation.controllers.members import identities
-from federation.controllers.members.link import CHECKS_PER_SIGHTING, Link
+from federation.controllers.members.link import CHECKS_PER_IDENTITY_READ, Link
 from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops, pause
 from federation.policy import identity
@@ -27,10 +27,10 @@ class Gate:
         self._comparisons = WorkQueue("identities", self._compare, 64)
 
     def reconsider(self, link: Link | None = None) -> None:
-        """Call it when a KubeFedCluster changes, or with a link whose sighting has."""
+        """Call it when a KubeFedCluster changes, or with a link whose identity or health has."""
         self._news.set()
-        if link and link.sighting and link.sighting.identity:
-            self._comparisons.add(link.sighting.identity)
+        if link and link.seen and link.seen.identity:
+            self._comparisons.add(link.seen.identity)
 
     async def run(self) -> NoReturn:
         async with loops(self._comparisons.run()):
@@ -47,17 +47,17 @@ class Gate:
                     self._news.clear()
 
     async def _compare(self, uid: str) -> None:
-        seen = (link.sighting for _, _, link in self._names())
-        twins = [sighting for sighting in seen if sighting and sighting.identity == uid]
+        clusters = (link.seen for _, _, link in self._names())
+        twins = [cluster for cluster in clusters if cluster and cluster.identity == uid]
         if len(twins) > 1:
             await identities.compare(twins, min(seconds(self._check.timeout), _MARK_SECONDS))
             self._news.set()
-            checks = CHECKS_PER_SIGHTING if all(twin.marks for twin in twins) else 1
+            checks = CHECKS_PER_IDENTITY_READ if all(twin.marks for twin in twins) else 1
             self._comparisons.add_after(uid, checks * seconds(self._check.period))
 
 
 def _claim(metadata: Metadata, stored: ClusterStatus, link: Link) -> identity.JoinedName:
-    seen = link.sighting
+    seen = link.seen
     return identity.JoinedName(
         metadata.name,
         metadata.creation_timestamp,

@@ -40,7 +40,7 @@ class SeenCluster:
 
 
 async def read_identity(client: Client, timeout: float) -> str:
-    """Empty if the member will not tell."""
+    """The uid of kube-system, or empty if the member does not let us read it."""
     try:
         reply = await client.request("GET", kinds.NAMESPACE.path(name=_NAMESPACE), timeout=timeout)
         return str(msgspec.convert(client.decode(reply)["metadata"]["uid"], _Uid))
@@ -52,18 +52,18 @@ async def read_identity(client: Client, timeout: float) -> str:
         raise
 
 
-async def compare(sightings: Sequence[SeenCluster], timeout: float) -> None:
-    """Give each the marks that it shows while the others show theirs."""
-    marks: dict[Client, list[str]] = {sighting.client: [] for sighting in sightings}
+async def compare(clusters: Sequence[SeenCluster], timeout: float) -> None:
+    """Set each cluster's `marks`, read at the same moments, so that equal clusters share one."""
+    marks: dict[Client, list[str]] = {cluster.client: [] for cluster in clusters}
     for _ in range(_ROUNDS):
         shown = await gathered(_read_mark(client, timeout) for client in marks)
         marks = {c: [*marks[c], mark] for c, mark in zip(marks, shown, strict=True) if mark}
-    for sighting in sightings:
-        sighting.marks = frozenset(marks.get(sighting.client, ()))
+    for cluster in clusters:
+        cluster.marks = frozenset(marks.get(cluster.client, ()))
 
 
 async def _read_mark(client: Client, timeout: float) -> str:
-    """Empty if it has none, or gives none in time."""
+    """A digest of the API servers' Leases. Empty if there are none, or no answer in time."""
     with suppress(TimeoutError, KeyError, TypeError):
         async with asyncio.timeout(timeout):
             while True:

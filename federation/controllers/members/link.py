@@ -23,7 +23,7 @@ from federation.policy.orders import Trouble
 from federation.sync.host import Host
 from federation.sync.member.lane import Lane
 
-CHECKS_PER_SIGHTING = 30
+CHECKS_PER_IDENTITY_READ = 30
 _VERSION_SECONDS = 300
 
 
@@ -34,22 +34,24 @@ class Link:
         name: str,
         health: Health,
         checked: Callable[[], None],
-        sighted: Callable[["Link"], None],
+        needs_ruling: Callable[["Link"], None],
     ) -> None:
-        """`sighted` is told when it needs a new ruling, and `checked` when it has news."""
+        """`checked` is called when the status may have changed, `needs_ruling` to wake the gate."""
         self.health = health
         self.lane: Lane | None = None
-        self.sighting: SeenCluster | None = None
+        self.seen: SeenCluster | None = None
+        """The cluster behind the present credentials, once its identity has been read."""
         self.ruling: Ruling | None = None
         self.version, self._version_due = "", 0.0
         self.probed = False
         """Whether the present credentials have been checked."""
-        self._host, self._name, self._checked, self._sighted = host, name, checked, sighted
+        self._host, self._name = host, name
+        self._checked, self._needs_ruling = checked, needs_ruling
         self._check = host.settings.cluster_health_check
         self._count = host.metrics.request_counter(name)
         self._access: Access | NoAccess | None = None
         self._changed = asyncio.Event()
-        self._checks_to_sighting = self._misses = 0
+        self._checks_until_read = self._failed_reads = 0
 
     @property
     def address(self) -> Hashable:
@@ -79,23 +81,24 @@ class Link:
         """Switch to these credentials, or to the reason why there are none."""
         if access != self._access:
             if self._access:
-                self.health = Health()  # What the old ones earned says nothing of the new.
+                self.health = Health()  # Probes with the old credentials no longer count.
             self._access, self.probed = access, False
             self._changed.set()
-            self._see(None)
+            self._set_seen(None)
 
     def serve(self, lane: Lane | None) -> None:
-        """A name that is refused has no lane, and is checked all the same."""
+        """Set the lane that uses this link. A duplicate member has none, but is still probed."""
         if self.lane:
             self.lane.connect(None)
         self.lane = lane
-        self._count = self._host.metrics.request_counter(self._name)  # Its series go with a lane.
-        self._steer()
+        # Removing a lane deletes the member's metric series, so get the counter again.
+        self._count = self._host.metrics.request_counter(self._name)
+        self._update_lane()
 
     def obey(self, ruling: Ruling | None) -> None:
         if ruling != self.ruling:
             self.ruling = ruling
-            self._steer()
+            self._update_lane()
             self._checked()
 
     async def run(self) -> NoReturn:
@@ -109,7 +112,7 @@ class Link:
 
     async def _monitor(self, access: Access | NoAccess) -> None:
         if isinstance(access, NoAccess):
-            return self._take(Probe(State.MALFORMED, access.reason))
+            return self._record_probe(Probe(State.MALFORMED, access.reason))
         try:
             client = Client(
                 access,
@@ -121,7 +124,7 @@ class Link:
                 limits=UNTRUSTED,
             )
         except BadCredentials as error:
-            return self._take(Probe(State.MALFORMED, str(error)))
+            return self._record_probe(Probe(State.MALFORMED, str(error)))
         async with client:
             while True:
                 await self._examine(client)
@@ -129,7 +132,7 @@ class Link:
 
     async def _examine(self, client: Client) -> None:
         async def check() -> None:
-            self._take(await self._probe(client))
+            self._record_probe(await self._probe(client))
 
         if self._is_healthy:  # Side by side, so that neither can hold up the other's news.
             await gathered([check(), self._identify(client)])
@@ -137,29 +140,29 @@ class Link:
             await check()
             await self._identify(client)
         if self.is_failing:  # Another cluster may be there when it answers again.
-            self._checks_to_sighting = 0
-        elif not self.sighting:
-            self._misses += 1
-            if self._misses >= self._check.failure_threshold:
-                self._see(SeenCluster(client, ""))
+            self._checks_until_read = 0
+        elif not self.seen:
+            self._failed_reads += 1
+            if self._failed_reads >= self._check.failure_threshold:
+                self._set_seen(SeenCluster(client, ""))
 
     async def _identify(self, client: Client) -> None:
-        self._checks_to_sighting -= 1
-        if (self.sighting and self._checks_to_sighting > 0) or not self._is_healthy:
+        self._checks_until_read -= 1
+        if (self.seen and self._checks_until_read > 0) or not self._is_healthy:
             return
         with suppress(KubeError):
             await client.authenticate()
             found = await read_identity(client, seconds(self._check.timeout))
-            if not self.sighting or found not in ("", self.sighting.identity):
-                self._see(SeenCluster(client, found))
-            self._checks_to_sighting = CHECKS_PER_SIGHTING
+            if not self.seen or found not in ("", self.seen.identity):
+                self._set_seen(SeenCluster(client, found))
+            self._checks_until_read = CHECKS_PER_IDENTITY_READ
 
-    def _see(self, sighting: SeenCluster | None) -> None:
+    def _set_seen(self, seen: SeenCluster | None) -> None:
         # A reply can come in just after the member was lost, or its credentials were replaced.
-        self.sighting = sighting if self._is_healthy and not self._changed.is_set() else None
-        self.ruling, self._misses = None, 0
-        self._steer()
-        self._sighted(self)
+        self.seen = seen if self._is_healthy and not self._changed.is_set() else None
+        self.ruling, self._failed_reads = None, 0
+        self._update_lane()
+        self._needs_ruling(self)
 
     async def _probe(self, client: Client) -> Probe:
         limit = seconds(self._check.timeout)
@@ -181,24 +184,24 @@ class Link:
                 self._version_due = time.monotonic() + _VERSION_SECONDS
         return Probe(State.READY)
 
-    def _take(self, probe: Probe) -> None:
-        if self._changed.is_set():  # It is about credentials that have been replaced.
+    def _record_probe(self, probe: Probe) -> None:
+        if self._changed.is_set():  # The credentials were replaced while this probe ran.
             return
         was_lost, was_failing = self._is_lost, self.is_failing
         self.health, self.probed = self.health.after(probe, self._check), True
         if self._is_lost != was_lost:
-            self._see(None)
+            self._set_seen(None)
         elif self.is_failing != was_failing:
-            self._sighted(self)
-        self._steer()
+            self._needs_ruling(self)
+        self._update_lane()
         self._checked()
 
-    def _steer(self) -> None:
+    def _update_lane(self) -> None:
         if not self.lane:
             return
         if self.health.shown and self._is_lost:
             self.lane.connect(None, Trouble(Code.CLUSTER_NOT_READY, self.health.shown.message))
-        elif self.sighting and self.ruling and self.ruling.may_use:
-            self.lane.connect(self.sighting.client, possible_twins=self.ruling.possible_twins)
+        elif self.seen and self.ruling and self.ruling.may_use:
+            self.lane.connect(self.seen.client, possible_twins=self.ruling.possible_twins)
         else:
             self.lane.connect(None, self.lane.trouble)

@@ -17,7 +17,7 @@ from federation.kube.queue import WorkQueue
 from federation.kube.tasks import loops
 from federation.policy.equality import is_same
 from federation.policy.tiers.revisions import freeze, pin_of, revision_name, template_refs
-from federation.policy.tiers.rollout import Problem, Roll, movers, tier_status
+from federation.policy.tiers.rollout import Problem, SpacesByProgress, admitted, tier_status
 from federation.sync.engine import Engine
 
 _COUNT_SECONDS = 1
@@ -70,18 +70,18 @@ class Tiers:
                 self._queue.add(name)
 
     def _revision_changed(self, name: str, old: _Revision | None, new: _Revision | None) -> None:
-        owners = [revision.spec.tier_name if revision else None for revision in (old, new)]
-        self._revisions.move(name, *owners)
+        tier_names = [revision.spec.tier_name if revision else None for revision in (old, new)]
+        self._revisions.move(name, *tier_names)
         if not new:
             self._seen_in_use.discard(name)
-        for tier in filter(None, owners):
+        for tier in filter(None, tier_names):
             self._queue.add(tier)
 
     async def _reconcile(self, name: str) -> None:
         store, tier = self._store, self._store.tiers.get(name)
         if tier is None:
             self._reported_at.pop(name, None)
-        elif tier.metadata.deleting and await self._may_go(name):
+        elif tier.metadata.deleting and await self._may_delete(name):
             await store.tiers.let_go(tier.metadata)
         elif not tier.metadata.deleting and tiers.FINALIZER not in tier.metadata.finalizers:
             finalizers = [*tier.metadata.finalizers, tiers.FINALIZER]
@@ -91,7 +91,7 @@ class Tiers:
         self._give_slots(name)
         await self._collect(name)
 
-    async def _may_go(self, name: str) -> bool:
+    async def _may_delete(self, name: str) -> bool:
         used = name in self._store.rolls or any(pin.tier == name for pin in self._store.pins)
         return not used or await self._store.is_uninstalling()
 
@@ -116,12 +116,12 @@ class Tiers:
             problem = frozen
         elif not (problem := await self._ensure(meta.name, frozen.specs)):
             revisions = frozen.names
-        pin, roll = pin_of(meta.name, revisions), self._roll(meta.name)
-        status = tier_status(tier, revisions, pin, problem, roll, timestamp(time.time()))
+        pin, spaces = pin_of(meta.name, revisions), self._progress(meta.name)
+        status = tier_status(tier, revisions, pin, problem, spaces, timestamp(time.time()))
         if status == tier.status:
             return
         left = self._reported_at.get(meta.name, 0) + _COUNT_SECONDS - time.monotonic()
-        if left > 0 and _gist(status) == _gist(tier.status):
+        if left > 0 and _without_counts(status) == _without_counts(tier.status):
             self._queue.add_after(meta.name, left)
             return
         await self._store.tiers.set_status(meta, status)
@@ -138,7 +138,9 @@ class Tiers:
         for name, spec in wanted.items():
             if found := revisions.get(name):
                 if not is_same(found.spec, spec):
-                    return _unable(f"TierTemplateRevision {name} has other content than its name says")
+                    return _unable(
+                        f"TierTemplateRevision {name} has other content than its name says"
+                    )
                 continue
             try:
                 await revisions.create(name, {"labels": {tiers.TIER_LABEL: tier}}, spec)
@@ -149,20 +151,17 @@ class Tiers:
                 return _unable(f"the host refused TierTemplateRevision {name}: {error.reason}")
         return None
 
-    def _roll(self, name: str) -> Roll:
+    def _progress(self, name: str) -> SpacesByProgress:
         return self._store.rolls.get(name, {})
 
     def _give_slots(self, name: str) -> None:
-        slots, tier, pin = (
-            self._spaces.slots,
-            self._store.tiers.get(name),
-            self._store.published(name),
-        )
+        slots = self._spaces.slots
+        tier, pin = self._store.tiers.get(name), self._store.published(name)
         for stale in [other for other in slots if other.tier == name and other != pin]:
             del slots[stale]
         if tier and pin:
             before, limit = slots.get(pin, set()), tier.spec.rollout.max_concurrent
-            slots[pin] = movers(self._roll(name), pin, limit, before)
+            slots[pin] = admitted(self._progress(name), pin, limit, before)
             for space in sorted(slots[pin] - before):
                 self._spaces.queue.add(space, urgent=False)
 
@@ -177,7 +176,7 @@ class Tiers:
         for name in sorted(stored - used):
             if not (found := self._store.revisions.get(name)) or found.metadata.deleting:
                 continue
-            # What uses it may be a restore's next object.
+            # A restore may create a revision before the Space that uses it, so new ones get time.
             left = epoch(found.metadata.creation_timestamp) + grace - time.time()
             if left > 0 and name not in self._seen_in_use:
                 self._queue.add_after(tier, left)
@@ -190,7 +189,7 @@ def _unable(message: str) -> Problem:
     return Problem(TierReason.UNABLE_TO_ENSURE_REVISIONS, message)
 
 
-def _gist(status: TierStatus) -> object:
-    """All but the counts, which change faster than anyone reads."""
+def _without_counts(status: TierStatus) -> object:
+    """The parts of a status that are written at once. Counts change often, and are throttled."""
     verdicts = [(found.type, found.status, found.reason) for found in status.conditions]
     return status.observed_generation, status.revisions, verdicts

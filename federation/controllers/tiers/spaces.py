@@ -53,7 +53,7 @@ class Spaces:
             self._access_changed(binding.spec.space)
 
     def _access_changed(self, name: str) -> None:
-        """These go ahead of a rollout's work."""
+        """Queue a Space and all its descendants, ahead of a rollout's work."""
         family, unvisited = {name}, [name]
         while unvisited:
             self.queue.add(parent := unvisited.pop())
@@ -66,9 +66,9 @@ class Spaces:
 
     def _tier_changed(self, name: str, old: Tier | None, new: Tier | None) -> None:
         if not (old and new) or old.status.revisions != new.status.revisions:
-            for standing, names in self._store.rolls.get(name, {}).items():
-                # The others wait for a slot.
-                if not (old and new and old.status.revisions and standing.pin):
+            for progress, names in self._store.rolls.get(name, {}).items():
+                waits_for_slot = old and new and old.status.revisions and progress.pin
+                if not waits_for_slot:
                     self._add_all(names)
 
     def _revision_changed(self, name: str, old: object, new: object) -> None:
@@ -119,13 +119,16 @@ class Spaces:
         problem = no_member or no_tier
         if not (pin and member):
             return await self._report(space, problem)
-        if bundle and bundle.record and bundle.record.pin != pin and spaces.bears(space, pin):
-            # On the way back from a bad revision, the old label would be true too early.
+        is_repinning = bundle and bundle.record and bundle.record.pin != pin
+        if is_repinning and spaces.has_hash_label(space, pin):
+            # In a rollback the Space still has this pin's label from before. Remove it first, or
+            # the Space would count as ready at the pin before its bundle is.
             return await store.spaces.patch(space.metadata, _label_change(space.metadata, None))
 
         record = self._record(space, bundle, pin)
         if record.awaited and not bundle:
-            # A new bundle would prune their access, and the Space's note is too old to grant it.
+            # Mid-restore, some bindings are missing. A bundle without them would revoke those
+            # users' access, and the Space's annotation may be too old to grant it from.
             users = ", ".join(sorted({grant.user for grant in record.awaited}))
             words = (
                 f"if this is no restore, remove the annotation {tiers.LAST_READY}; "
@@ -161,7 +164,10 @@ class Spaces:
         return await self._report(space, None, rendering.namespaces)
 
     def _pin(self, space: Space, bundle: SpaceBundle | None) -> tuple[Pin | None, Problem | None]:
-        """Only a slot moves a pin within its tier. An unusable tier leaves it as it is."""
+        """The revisions to render, and what is wrong with the Space's tier.
+
+        Newer revisions of the same tier need a slot. With an unusable tier, the pin stays.
+        """
         tier, pin = space.spec.tier_name, spaces.pinned(space, bundle)
         if not tier:
             return pin, Problem(TierReason.PENDING, "spec.tierName is not set")
@@ -176,7 +182,10 @@ class Spaces:
         return published, None
 
     def _member(self, space: Space, bundle: SpaceBundle | None) -> tuple[str, Problem | None]:
-        """A move deletes the tenant's data, so an empty or mistyped name must not start one."""
+        """The member to place the Space on, and what is wrong with `spec.targetCluster`.
+
+        A move deletes the tenant's data, so an empty or mistyped name must not start one.
+        """
         wanted, now = space.spec.target_cluster, bundle.member if bundle else ""
         if not wanted:
             return now, Problem(TierReason.PENDING, "spec.targetCluster is not set")
@@ -208,7 +217,7 @@ class Spaces:
         return render_space({name: self._templates[name] for name in record.pin.revisions}, tenant)
 
     async def _stored_objects(self, bundle: SpaceBundle, record: Record) -> list[Json]:
-        """A Space that cannot be rendered keeps what it has, except for revoked access."""
+        """The bundle's present objects less revoked access, for a Space that cannot be rendered."""
         found = await self._host.client.get(self._store.bundles.path(bundle.metadata.name))
         return without_users(found["spec"].get("templates") or (), _revoked(bundle, record))
 
@@ -243,6 +252,7 @@ class Spaces:
             return None
         bundle = store.bundle_of(meta.name)
         if not bundle:
+            # The cache may not show a bundle that was just created, so ask the host.
             path = store.bundles.path(tiers.bundle_name(meta.name))
             found = await self._host.client.find(path)
             if found and tiers.RECORD in found["metadata"].get("annotations", {}):
@@ -252,7 +262,8 @@ class Spaces:
             return await store.spaces.let_go(meta)
         if await store.is_uninstalling():
             return await store.spaces.let_go(meta)
-        if meta.annotations.get(ORPHAN) == "true" != bundle.metadata.annotations.get(ORPHAN):
+        wants_orphaning = meta.annotations.get(ORPHAN) == "true"
+        if wants_orphaning and bundle.metadata.annotations.get(ORPHAN) != "true":
             return await store.bundles.patch(bundle.metadata, {"annotations": {ORPHAN: "true"}})
         if not bundle.metadata.deleting:
             return await store.bundles.delete(bundle.metadata)
@@ -290,7 +301,7 @@ def _label_change(meta: Metadata, ready: Record | None) -> Json:
     if not ready:
         return {"labels": dict.fromkeys(before)}
     after = {tiers.hash_label(ready.pin.tier): tier_hash(ready.pin.revisions)}
-    if before == after and spaces.noted(meta, tiers.LAST_READY) == ready:
+    if before == after and spaces.record_in(meta, tiers.LAST_READY) == ready:
         return {}
     note = {tiers.LAST_READY: msgspec.json.encode(ready).decode()}
     return {"labels": dict.fromkeys(before) | after, "annotations": note}

@@ -16,8 +16,8 @@ from federation.api.tiers import Grant, Pin, Space, Stored, Tier
 from federation.controllers.members.controller import member_of
 from federation.policy.render import digest_of
 from federation.policy.tiers.revisions import pin_of
-from federation.policy.tiers.rollout import Standing
-from federation.policy.tiers.spaces import SpaceBundle, noted, pinned, standing
+from federation.policy.tiers.rollout import SpaceProgress
+from federation.policy.tiers.spaces import SpaceBundle, pinned, progress_of, record_in
 from federation.sync.host import Host
 from federation.sync.watcher import Watcher
 
@@ -54,7 +54,7 @@ def bundle_digest(spec: Json) -> str:
 def _bundle_of(obj: Json) -> SpaceBundle:
     found = federated_of(obj)
     members = (found.spec.get("placement") or {}).get("clusters") or [{"name": ""}]
-    record = noted(found.metadata, tiers.RECORD)
+    record = record_in(found.metadata, tiers.RECORD)
     return SpaceBundle(
         found.metadata, record, members[0]["name"], bundle_digest(found.spec), found.status
     )
@@ -79,12 +79,12 @@ class TierStore:
             *(self.spaces, self.bindings, self.bundles, self.cordons),
         ]
 
-        self.rolls: dict[str, Index[Standing]] = {}
+        self.rolls: dict[str, Index[SpaceProgress]] = {}
         self.pins: Counter[Pin] = Counter()
         """How many stored objects, and writes under way, name each pin."""
         self.children: Index[str] = Index()
         self.tier_affected: Callable[[str], None] = lambda tier: None
-        self._standings: dict[str, tuple[str, Standing]] = {}
+        self._standings: dict[str, tuple[str, SpaceProgress]] = {}
         self._bindings: Index[str] = Index()
         self.spaces.listeners.append(self._space_changed)
         self.bundles.listeners.append(self._bundle_changed)
@@ -157,7 +157,9 @@ class TierStore:
     def _enrol(self, name: str) -> None:
         space, bundle = self.spaces.get(name), self.bundle_of(name)
         cordoned = bool(bundle and self.cordons.get(bundle.member))
-        new = (space.spec.tier_name, standing(space, bundle, cordoned=cordoned)) if space else None
+        new = (
+            (space.spec.tier_name, progress_of(space, bundle, cordoned=cordoned)) if space else None
+        )
         if new == (old := self._standings.get(name)):
             return
         if old:

@@ -54,9 +54,9 @@ def decide(
         or current.digest != staging.digest
     ):
         state = _begun(staging, stored, seen, now)
-        seen = {name: MemberReport(holds=sighting.holds) for name, sighting in seen.items()}
-    state = _obeying(state, staging)
-    state = _Round(staging, state, seen, now).play()
+        seen = {name: MemberReport(holds=report.holds) for name, report in seen.items()}
+    state = _with_request(state, staging)
+    state = _Round(staging, state, seen, now).next_state()
     used = {state.revision, state.last_good, *(member.revision for member in state.members)}
     history = tuple(
         replace(revision, result=state.phase) if revision.number == state.revision else revision
@@ -88,10 +88,10 @@ def _begun(
             result="Progressing",
         )
     )
-    active = [sighting for name, sighting in seen.items() if name not in staging.cordoned]
+    active = [report for name, report in seen.items() if name not in staging.cordoned]
     # From a rollout that has not ended, members may hold what has never proved itself.
     at_rest = before.phase in ("Completed", "RolledBack")
-    changes_nothing = at_rest and bool(active) and all(sighting.holds for sighting in active)
+    changes_nothing = at_rest and bool(active) and all(report.holds for report in active)
     return RolloutStatus(
         phase="Completed" if changes_nothing else "Progressing",
         revision=number,
@@ -102,7 +102,7 @@ def _begun(
     )
 
 
-def _obeying(state: RolloutStatus, staging: Staging) -> RolloutStatus:
+def _with_request(state: RolloutStatus, staging: Staging) -> RolloutStatus:
     request = staging.request
     if request is None or request.id == state.handled:
         return state
@@ -148,21 +148,19 @@ class _Round:
         self._gates = [step for step in staging.steps if step.name not in state.promoted]
 
     def _timed(self, member: MemberProgress) -> MemberProgress:
-        sighting, idle = self._seen[member.name], replace(member, ready_since="", unready_since="")
+        report, idle = self._seen[member.name], replace(member, ready_since="", unready_since="")
         if member.revision != self._state.revision:
             return idle
         if member.name in self._staging.cordoned:  # It must queue for a slot again.
-            return idle if sighting.holds else replace(idle, revision=self._state.last_good)
-        ready_since = "" if sighting.lapsed else member.ready_since
-        if sighting.health is Readiness.READY:
+            return idle if report.holds else replace(idle, revision=self._state.last_good)
+        ready_since = "" if report.lapsed else member.ready_since
+        if report.health is Readiness.READY:
             return replace(idle, ready_since=ready_since or self._stamp)
-        if sighting.health is Readiness.PENDING and ready_since:
+        if report.health is Readiness.PENDING and ready_since:
             return member
-        return (
-            idle
-            if self._staging.frozen
-            else replace(idle, unready_since=member.unready_since or self._stamp)
-        )
+        if self._staging.frozen:
+            return idle
+        return replace(idle, unready_since=member.unready_since or self._stamp)
 
     def _active(self, step: PlannedStage) -> list[MemberProgress]:
         return [self._members[n] for n in step.members if n not in self._staging.cordoned]
@@ -187,7 +185,7 @@ class _Round:
             return False
         return not step.soak or self._now >= epoch(member.ready_since) + step.soak
 
-    def play(self) -> RolloutStatus:
+    def next_state(self) -> RolloutStatus:
         state, staging = self._state, self._staging
         if state.phase == "Completed":
             return self._completed()
@@ -223,7 +221,7 @@ class _Round:
                 )
 
     def _advance(self, step: PlannedStage) -> RolloutStatus | None:
-        """None if the stage has passed."""
+        """Admit members as slots allow. Returns the new state, or None once the stage passes."""
         members = [member for member in self._active(step) if not self._has_failed(member)]
         if all(self._has_soaked(member, step) for member in members):
             return None

@@ -36,7 +36,7 @@ class Rendering(NamedTuple):
     objects: list[Json]
     namespaces: list[str]
     refused: list[str]
-    """Why each grant that was left out was. One bad binding must not hold up the others."""
+    """A message for each grant that was left out. One bad binding must not hold up the others."""
 
 
 @lru_cache(maxsize=1024)
@@ -98,7 +98,7 @@ def freeze(
 
 
 def render_space(templates: Mapping[str, TemplateRenderer], tenant: Tenant) -> Rendering:
-    """Errors name a template by its key in `templates`."""
+    """Render all of a Space's objects. Errors name a template by its key in `templates`."""
     objects: dict[tuple[str, ...], Json] = {}
     namespaces: set[str] = set()
     runtime = {"SPACE_NAME": tenant.name}
@@ -147,7 +147,7 @@ def render_space(templates: Mapping[str, TemplateRenderer], tenant: Tenant) -> R
 
 
 def without_users(objects: Iterable[Json], users: Collection[str]) -> list[Json]:
-    """Revocation for objects that can no longer be rendered."""
+    """The objects, less those that were rendered for one of these users."""
     return [obj for obj in objects if _annotation(obj, tiers.USER) not in users]
 
 
@@ -180,7 +180,7 @@ def _add(
 
 
 def _label_origin(objects: Iterable[Json], revision: RevisionSpec) -> None:
-    """The revision's name is left out, or each new revision would rewrite every copy."""
+    """Label with tier and type. Not with the revision: each new one would rewrite every copy."""
     origin = {tiers.TIER_LABEL: revision.tier_name, tiers.TYPE_LABEL: revision.type}
     for obj in objects:
         add_metadata(obj, "labels", origin)

@@ -12,7 +12,7 @@ MemberState = Literal["up", "down", "paused", "unknown"]
 """`paused`: a cordon or `spec.paused` keeps a write from the member."""
 
 
-class Standing(NamedTuple):
+class SpaceProgress(NamedTuple):
     """All that a rollout needs to know of a Space. It follows from stored objects alone."""
 
     pin: Pin | None
@@ -23,7 +23,7 @@ class Standing(NamedTuple):
     member: MemberState = "up"
 
 
-Roll = Mapping[Standing, Collection[str]]
+SpacesByProgress = Mapping[SpaceProgress, Collection[str]]
 """A tier's Spaces, grouped so that a decision does not have to visit each."""
 
 _LAST = 3
@@ -35,49 +35,58 @@ def slots(max_concurrent: int | str, total: int) -> int:
     return max(1, total * int(max_concurrent.removesuffix("%")) // 100)
 
 
-def movers(roll: Roll, wanted: Pin, max_concurrent: int | str, moving: Collection[str]) -> set[str]:
+def admitted(
+    spaces: SpacesByProgress, wanted: Pin, max_concurrent: int | str, moving: Collection[str]
+) -> set[str]:
     """The outdated Spaces that have a slot. `moving` had one, and their writes may be under way."""
-    outdated = {s: names for s, names in roll.items() if s.pin not in (None, wanted) and _stays(s)}
+    outdated = {
+        s: names for s, names in spaces.items() if s.pin not in (None, wanted) and _stays(s)
+    }
     chosen = {name for name in moving if any(name in names for names in outdated.values())}
-    holders = {s: len(names) for s, names in roll.items() if s.pin == wanted and _holds_slot(s)}
-    total = slots(max_concurrent, count(roll, wanted).total)
-    for turn in sorted(set(map(_turn, outdated))):
-        # A revision that was never written has harmed nothing, so that Space blocks only the last.
-        limit = total - sum(n for s, n in holders.items() if s.member != "paused" or turn == _LAST)
+    holders = {s: len(names) for s, names in spaces.items() if s.pin == wanted and _holds_slot(s)}
+    total = slots(max_concurrent, count(spaces, wanted).total)
+    for priority in sorted(set(map(_priority, outdated))):
+        # On a paused member the revision was never written, so it cannot have broken the Space.
+        # Such a Space takes a slot only from others whose member is not up.
+        taken = sum(n for s, n in holders.items() if s.member != "paused" or priority == _LAST)
+        limit = total - taken
         if len(chosen) >= limit:
             break
-        groups = (names for standing, names in outdated.items() if _turn(standing) == turn)
+        groups = (names for progress, names in outdated.items() if _priority(progress) == priority)
         queue = (name for names in groups for name in names if name not in chosen)
         chosen.update(heapq.nsmallest(limit - len(chosen), queue))
     return chosen
 
 
-def _stays(standing: Standing) -> bool:
-    return standing.state != "leaving"
+def _stays(progress: SpaceProgress) -> bool:
+    return progress.state != "leaving"
 
 
-def _holds_slot(standing: Standing) -> bool:
-    """A member's trouble says nothing of a revision, unless it began with that revision."""
-    excused = standing.member == "unknown" or (standing.member != "up" and standing.settled)
-    return standing.state in ("updating", "failing") and not excused
+def _holds_slot(progress: SpaceProgress) -> bool:
+    """Whether a Space counts against `maxConcurrent`.
+
+    It does not if its member is unknown, or went down after the Space was ready at this revision.
+    """
+    excused = progress.member == "unknown" or (progress.member != "up" and progress.settled)
+    return progress.state in ("updating", "failing") and not excused
 
 
-def _turn(standing: Standing) -> int:
-    """Those that the last revision left unready go first. Those that would only block go last."""
-    if standing.member != "up":
+def _priority(progress: SpaceProgress) -> int:
+    """The order in which Spaces get slots: unready ones first, those on a troubled member last."""
+    if progress.member != "up":
         return _LAST
-    if not standing.settled:
+    if not progress.settled:
         return 0
-    return 2 if standing.state == "failing" else 1
+    return 2 if progress.state == "failing" else 1
 
 
-def count(roll: Roll, wanted: Pin) -> SpaceCounts:
+def count(spaces: SpacesByProgress, wanted: Pin) -> SpaceCounts:
     counts: Counter[str] = Counter()
-    for standing, names in roll.items():
-        if standing.state in ("updating", "failing"):
-            counts[standing.state] += len(names)
-        elif _stays(standing):
-            is_current = standing.state == "ready" and standing.pin == wanted
+    for progress, names in spaces.items():
+        if progress.state in ("updating", "failing"):
+            counts[progress.state] += len(names)
+        elif _stays(progress):
+            is_current = progress.state == "ready" and progress.pin == wanted
             counts["current" if is_current else "waiting"] += len(names)
     return SpaceCounts(total=counts.total(), **counts)
 
@@ -111,25 +120,30 @@ class Finding(NamedTuple):
 
 
 def tier_status(
-    tier: Tier, revisions: dict[str, str], wanted: Pin, problem: Problem | None, roll: Roll, now: str
+    tier: Tier,
+    revisions: dict[str, str],
+    wanted: Pin,
+    problem: Problem | None,
+    spaces: SpacesByProgress,
+    now: str,
 ) -> TierStatus:
-    counts, generation = count(roll, wanted), tier.metadata.generation
+    counts, generation = count(spaces, wanted), tier.metadata.generation
     ready = Finding("Ready", "True", TierReason.PROVISIONED)
     if tier.metadata.deleting:
         ready = Finding("Ready", "False", TierReason.TERMINATING, "Spaces still use this tier")
     elif problem:
         ready = Finding("Ready", "False", *problem)
 
-    progress = f"{counts.current} of {counts.total} Spaces are current"
+    summary = f"{counts.current} of {counts.total} Spaces are current"
     rolled = Finding("RolledOut", "True", TierReason.PROVISIONED)
     if ready.status != "True":
         rolled = ready._replace(type="RolledOut")
     elif counts.failing:
-        failing = (name for s, names in roll.items() if s.state == "failing" for name in names)
-        words = f"{progress}; failing: {some_of(sorted(failing))}"
+        failing = (name for s, names in spaces.items() if s.state == "failing" for name in names)
+        words = f"{summary}; failing: {some_of(sorted(failing))}"
         rolled = Finding("RolledOut", "False", TierReason.SPACES_FAILING, words)
     elif counts.current < counts.total:
-        rolled = Finding("RolledOut", "False", TierReason.UPDATING, progress)
+        rolled = Finding("RolledOut", "False", TierReason.UPDATING, summary)
     return TierStatus(
         observed_generation=generation,
         conditions=tuple(f.dated(generation, tier.status.conditions, now) for f in (ready, rolled)),

@@ -11,7 +11,7 @@ from federation.api.meta import Condition, Metadata, find_condition
 from federation.api.reasons import Code, Reason
 from federation.api.tiers import Grant, Pin, Record, Space, SpaceNamespace, SpaceStatus, TierReason
 from federation.policy.tiers.revisions import tier_hash
-from federation.policy.tiers.rollout import Finding, MemberState, Problem, Standing
+from federation.policy.tiers.rollout import Finding, MemberState, Problem, SpaceProgress
 
 
 class SpaceBundle(NamedTuple):
@@ -51,8 +51,8 @@ class SpaceBundle(NamedTuple):
         return "down" if found and found.reason == Code.CLUSTER_NOT_READY else "up"
 
 
-def noted(metadata: Metadata, key: str) -> Record | None:
-    """What we wrote in an annotation, if it can still be read."""
+def record_in(metadata: Metadata, key: str) -> Record | None:
+    """The Record in an annotation, or None if it is absent or malformed."""
     try:
         return msgspec.json.decode(metadata.annotations.get(key, ""), type=Record)
     except (ValueError, RecursionError):
@@ -60,13 +60,16 @@ def noted(metadata: Metadata, key: str) -> Record | None:
 
 
 def last_ready(space: Space) -> Record | None:
-    """Not that of another Space, from whose YAML this one was copied."""
-    found = noted(space.metadata, tiers.LAST_READY)
+    """The Record at which the Space was last ready. One copied from another Space is ignored."""
+    found = record_in(space.metadata, tiers.LAST_READY)
     return found if found and found.space == space.metadata.name else None
 
 
 def last_record(space: Space, bundle: SpaceBundle | None) -> Record | None:
-    """A Space that is restored before its bundle must not jump to a revision that was halted."""
+    """What the Space was last rendered from.
+
+    Without a bundle its own annotation says, or a restored Space could jump to a halted revision.
+    """
     return bundle.record if bundle else last_ready(space)
 
 
@@ -75,7 +78,7 @@ def pinned(space: Space, bundle: SpaceBundle | None) -> Pin | None:
     return record.pin if record else None
 
 
-def bears(space: Space, pin: Pin) -> bool:
+def has_hash_label(space: Space, pin: Pin) -> bool:
     return space.metadata.labels.get(tiers.hash_label(pin.tier)) == tier_hash(pin.revisions)
 
 
@@ -102,7 +105,10 @@ def inherited_grants(
 def next_record(
     space: Space, before: Record | None, pin: Pin, bound: set[Grant], *, patient: bool
 ) -> Record:
-    """Under a new uid, a grant without a binding is not revoked but not yet restored."""
+    """The Record to render from next.
+
+    A new uid means a restore. While `patient`, grants whose bindings are not back yet are kept.
+    """
     uid, users = space.metadata.uid, {grant.user for grant in bound}
     awaited: tuple[Grant, ...] = ()
     if before and patient:
@@ -117,11 +123,13 @@ def next_record(
     )
 
 
-def standing(space: Space, bundle: SpaceBundle | None, *, cordoned: bool = False) -> Standing:
+def progress_of(
+    space: Space, bundle: SpaceBundle | None, *, cordoned: bool = False
+) -> SpaceProgress:
     pin = pinned(space, bundle)
     pin = pin if pin and pin.tier == space.spec.tier_name else None
-    settled = bool(pin and bears(space, pin))
-    found = Standing(pin, "updating", settled, bundle.member_state if bundle else "up")
+    settled = bool(pin and has_hash_label(space, pin))
+    found = SpaceProgress(pin, "updating", settled, bundle.member_state if bundle else "up")
     if cordoned and found.member == "up":
         found = found._replace(member="down")  # Its bundle shows a cordon only once a write is due.
     said = find_condition(space.status.conditions, "Ready")
@@ -129,7 +137,7 @@ def standing(space: Space, bundle: SpaceBundle | None, *, cordoned: bool = False
     if space.metadata.deleting:
         return found._replace(state="leaving")
     if not space.spec.target_cluster and not bundle:
-        return Standing(None, "pending")
+        return SpaceProgress(None, "pending")
     if reason.startswith("Unable") or (bundle and bundle.failed):
         return found._replace(state="failing")
     if (
@@ -149,7 +157,7 @@ def space_status(
     namespaces: Sequence[str],
     now: str,
 ) -> SpaceStatus:
-    """`bundle` must hold all that the Space asks for, unless `problem` says why it does not."""
+    """The Space's status, from `problem` or else from `bundle`, which must then be up to date."""
     stored, generation = space.status, space.metadata.generation
     member = bundle.member if bundle else ""
     left = [e.name for e in bundle.status.clusters if e.name != member] if bundle else []

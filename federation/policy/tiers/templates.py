@@ -83,7 +83,7 @@ class TemplateRenderer:
         return ours
 
     def render(self, runtime: Mapping[str, str]) -> list[Json]:
-        """An object that reads the runtime's USERNAME is marked as that user's."""
+        """The objects. One that reads the runtime's USERNAME is marked as that user's."""
         values = self._all_values(runtime)
         pattern = _GO if self._is_go else _OPENSHIFT
         read: set[str] = set()
