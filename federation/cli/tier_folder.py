@@ -140,10 +140,8 @@ def _template_files(folder: Path) -> Iterator[tuple[Path, str]]:
 
 def _read_template(path: Path) -> Json:
     content = documents.only(documents.read(path), dict[str, Any], path)
-    if content.get("kind") != "TemplateRenderer":
-        raise BadFile(
-            f"{path}: it must be a `kind: TemplateRenderer` with `objects` and `parameters`"
-        )
+    if content.get("kind") != "Template":
+        raise BadFile(f"{path}: it must be a `kind: Template` with `objects` and `parameters`")
     return content
 
 
