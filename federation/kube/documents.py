@@ -34,7 +34,7 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 # Files that were joined with `cat` each bring their own byte order mark.
 _INNER_MARK = re.compile(r"(?m)^\ufeff")
-_JSON_GAP = re.compile(r"[\s\ufeff]*")
+_JSON_GAP = re.compile(r"\s*")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[-+.\w]+|[\[\]{}]|\r\n?|\n')
 _SLIPS = {
     r"^ *\t": "is indented with a tab, so use spaces",
@@ -174,6 +174,7 @@ class _JsonObjects(json.JSONDecoder):
         self._line = 1
 
     def decode(self, text: str, *_: Any) -> list[Document]:
+        text = _INNER_MARK.sub("", text)
         values, end = [], 0
         while (gap := _JSON_GAP.match(text, end)) and gap.end() < len(text):
             try:
