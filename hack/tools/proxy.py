@@ -117,7 +117,8 @@ class Proxy:
     async def __aexit__(self, *_):
         self.cut()
         self._claim.close()
-        await self._server.shutdown(0.01)
+        # The cut ends every handler. aiohttp raises if one ends just as this time runs out.
+        await self._server.shutdown(2)
         await self._session.close()
 
     def _bind(self):
