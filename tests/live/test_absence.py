@@ -1,4 +1,4 @@
-"""Promise 9: absence needs proof from the API server itself. A proxy's 404 is an error."""
+"""Absence needs proof from the API server itself. A proxy's 404 is an error."""
 
 import json
 
@@ -79,7 +79,7 @@ async def test_a_404_to_everything_proves_nothing(bare, client, page):
 
 
 @pytest.mark.parametrize("page", ["text", "JSON", "a Status that names nothing"])
-async def test_nor_does_a_404_for_what_discovery_lists(bare, client, page):
+async def test_a_404_for_what_discovery_lists_proves_nothing(bare, client, page):
     hidden = ("/api/v1/", "/apis/apps")
     bare.host.proxy.when(lambda call: call.path.startswith(hidden), refuse(404, PAGES[page]))
     await assert_errors(
@@ -91,7 +91,7 @@ async def test_nor_does_a_404_for_what_discovery_lists(bare, client, page):
 
 
 @pytest.mark.parametrize("text", ["{}", '{"groups": []}', "<html>"])
-async def test_nor_does_a_200_that_is_no_discovery_document(bare, client, text):
+async def test_a_200_that_is_no_discovery_document_proves_nothing(bare, client, text):
     bare.host.proxy.when(lambda call: call.path == "/apis/apps/v1", refuse(404))
     bare.host.proxy.when(lambda call: True, refuse(200, text))
     await assert_errors(discovery.resources(client, "apps/v1"))

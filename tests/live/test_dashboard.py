@@ -41,7 +41,7 @@ async def wipe_tiers(world):
 
 
 @needs_chromium
-async def test_a_night_on_call(world, tmp_path):
+async def test_the_page_follows_edits_and_outages_by_keyboard_and_shows_no_secret(world, tmp_path):
     host = Site(
         world.fleet.host, await world.enter(Proxy(world.fleet.host, world.fleet.authority)), ""
     )

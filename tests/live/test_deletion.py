@@ -1,4 +1,4 @@
-"""Promise 5: a copy is removed when it should be, and stays in status until it is seen gone."""
+"""A copy is removed when it should be, and stays in status until it is seen gone."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Promise 9: a copy changes owner in place, and equal claims share."""
+"""A copy changes owner in place, and equal claims share."""
 
 import asyncio
 import time

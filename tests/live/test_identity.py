@@ -1,4 +1,4 @@
-"""Promise 9: one cluster is one member, under however many names it is joined."""
+"""One cluster is one member, under however many names it is joined."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Promise 6: nothing is deleted for lack of knowledge."""
+"""Nothing is deleted for lack of knowledge."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Members come from Secrets and files, and promise 8: one's trouble stays its own."""
+"""Members come from Secrets and files, and one's trouble stays its own."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""Promise 9: what a removal spares, and what must not keep one from ending."""
+"""What a removal spares, and what must not keep one from ending."""
 
 import pytest
 

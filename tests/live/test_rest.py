@@ -1,4 +1,4 @@
-"""Promise 7: at rest it is silent, and it does not fight what members fill in."""
+"""At rest it is silent, and it does not fight what members fill in."""
 
 import asyncio
 import contextlib

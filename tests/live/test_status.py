@@ -1,4 +1,4 @@
-"""Promises 1 to 4: what observedGeneration and the conditions mean."""
+"""What observedGeneration and the conditions mean."""
 
 import asyncio
 import json

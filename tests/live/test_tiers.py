@@ -1,4 +1,4 @@
-"""Tiers and Spaces. `fault_N` in a name is a fault of KubeSaw that docs/tiers.md lists."""
+"""Tiers and Spaces: from a template to the copies on a member, and through each change."""
 
 import shutil
 from pathlib import Path
@@ -83,7 +83,7 @@ def member_writes(world):
     return [(site, call.method, call.path) for site, call in world.writes() if site != "host"]
 
 
-async def test_faults_1_7_10_12_13_15_a_change_reaches_only_the_copies_that_it_changes(
+async def test_a_change_reaches_only_the_copies_that_it_changes(
     world, platform
 ):
     text = 'a "quote", a\nnewline, ${SPACE_NAME}, ${{SIZE}} and {{.SPACE_NAME}}'
@@ -138,7 +138,7 @@ async def test_faults_1_7_10_12_13_15_a_change_reaches_only_the_copies_that_it_c
     assert await platform.revisions() == published
 
 
-async def test_faults_4_5_a_bad_revision_stops_survives_a_restart_and_is_healed_by_a_revert(
+async def test_a_bad_revision_stops_survives_a_restart_and_is_healed_by_a_revert(
     world, platform
 ):
     spec = tier_spec(roles=["admin"], KEY="good") | {"rollout": {"maxConcurrent": 2}}
@@ -241,7 +241,7 @@ async def test_a_template_edit_from_1_to_true_reaches_the_space(world, platform)
     await red.bundle.until(lambda bundle: bundle["spec"]["templates"][1]["immutable"] is True)
 
 
-async def test_faults_8_9_11_13_14_spaces_change_tier_and_member_and_are_deleted(world, platform):
+async def test_spaces_change_tier_and_member_and_are_deleted(world, platform):
     shared = kinds.CLUSTER_ROLE.new(world.namespace, rules=[])
     world.defer(world.m1(kinds.CLUSTER_ROLE, world.namespace).delete)
     await platform.publish(tier_spec(roles=["admin"]), dev=dev(settings()), admin=role())
@@ -295,7 +295,7 @@ async def test_faults_8_9_11_13_14_spaces_change_tier_and_member_and_are_deleted
         assert bool(await site(NAMESPACE, name).get()) == exists, (site.name, name)
 
 
-async def test_faults_9_16_lost_revisions_and_failed_lists_revoke_only_what_was_revoked(
+async def test_lost_revisions_and_failed_lists_revoke_only_what_was_revoked(
     world, platform
 ):
     await platform.publish(tier_spec(roles=["admin"]), dev=dev(settings()), admin=role())
@@ -363,7 +363,7 @@ async def test_a_restore_in_any_order_and_an_uninstall_change_no_copy(world, pla
     assert "deletionTimestamp" not in (await red.bundle.get())["metadata"]
 
 
-async def test_faults_2_17_the_schemas_refuse_what_cannot_work(bare):
+async def test_the_schemas_refuse_what_cannot_work(bare):
     client, frozen = bare.host.client, bare.system(tiers.REVISION, "frozen")
     bare.defer(frozen.delete)
     await frozen.create(spec={"tierName": "base", "type": "dev"} | go(settings(a="1")))

@@ -1,4 +1,4 @@
-"""Tests named `fault_N` exclude the faults of KubeSaw that docs/tiers.md lists by number."""
+"""How a tier's templates and parameters become revisions, and those become a Space's objects."""
 
 import msgspec
 import pytest
@@ -68,7 +68,7 @@ def test_the_hash_is_kubesaws(revisions, digest):
     assert tier_hash(revisions) == digest
 
 
-def test_fault_1_tier_parameters_reach_openshift_templates_declared_or_not():
+def test_tier_parameters_reach_openshift_templates_declared_or_not():
     template = openshift(
         settings(a="${A}", b="${B}", c="${C}", s="${SPACE_NAME}", sh="${HOME} ${{HOME}} {{.A}}"),
         A="default",
@@ -84,7 +84,7 @@ def test_fault_1_tier_parameters_reach_openshift_templates_declared_or_not():
     }
 
 
-def test_fault_3_names_follow_content_and_only_the_parameters_that_are_read():
+def test_names_follow_content_and_only_the_parameters_that_are_read():
     templates = {"dev": dev(settings(a="${A}"), A=None), "admin": role()}
     first = names(tier_spec(roles=["admin"], A="1", B="1"), **templates)
     assert names(tier_spec(roles=["admin"], B="2", A="1"), **templates) == first
@@ -100,7 +100,7 @@ pieces = st.sampled_from(['"', "\n", "\\", "${B}", "${{B}}", "{{.B}}", "{{", '",
 
 
 @given(st.lists(pieces | st.text(max_size=3)).map("".join))
-def test_fault_15_a_value_arrives_as_its_text(value):
+def test_a_value_arrives_as_its_text(value):
     for template in (
         openshift(settings(a="<${A}>", b="${A}")),
         go(settings(a="<{{.A}}>", b="{{.A}}")),
@@ -113,7 +113,7 @@ def test_fault_15_a_value_arrives_as_its_text(value):
     ("text", "value"),
     [("3", 3), ("2.0", 2), ("true", True), ("[1.5]", [1.5]), ("4Gi", "4Gi"), ("1e999", "1e999")],
 )
-def test_fault_15_both_syntaxes_have_a_typed_form(form, text, value):
+def test_both_syntaxes_have_a_typed_form(form, text, value):
     assert repr(data_of(form(settings(a="${{A}}")), A=text)["a"]) == repr(value)
 
 
@@ -146,7 +146,7 @@ GENERATED = {"template": {"parameters": [{"name": "P", "generate": "expression",
         (openshift(kinds.NAMESPACE.new("${SPACE_NAME}")), "'${SPACE_NAME}' cannot be"),
     ],
 )
-def test_fault_4_a_template_that_does_not_render_is_refused_with_the_place(template, message):
+def test_a_template_that_does_not_render_is_refused_with_the_place(template, message):
     with pytest.raises(Invalid) as refusal:
         frozen(tier_spec((), "it", A="hunter2"), it=cluster(template))
     assert str(refusal.value).startswith(f"it: {message}")

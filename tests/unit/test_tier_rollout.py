@@ -77,7 +77,7 @@ steps = st.tuples(st.sampled_from(["decide", "write", "answer", "blip", "restart
 
 
 @given(st.integers(1, 20), st.integers(1, 4), st.lists(steps, max_size=80), st.booleans())
-def test_fault_4_a_bad_revision_stops_at_its_slots_and_the_next_heals_it(size, limit, script, back):
+def test_a_bad_revision_stops_at_its_slots_and_the_next_heals_it(size, limit, script, back):
     spaces, moving = {f"s{n:02}": ready(GOOD) for n in range(size)}, set()
     for step, number in script:
         name = sorted(spaces)[number % size]
@@ -126,7 +126,7 @@ def space(name="red", uid="new", labels=None, **spec):
 
 
 @pytest.mark.parametrize(("generation", "truths"), [(1, {"True"}), (2, {"False", "Unknown"})])
-def test_fault_6_a_bundle_counts_only_at_its_current_generation(generation, truths):
+def test_a_bundle_counts_only_at_its_current_generation(generation, truths):
     conditions = tuple(
         Condition(type=name, status="True", observed_generation=1)
         for name in ("Synced", "Propagation", "Ready")
