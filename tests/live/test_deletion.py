@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 
 import pytest
 
@@ -17,7 +18,7 @@ async def test_a_member_is_recorded_on_the_host_before_the_first_write_to_it(wor
     f = await world.federate(CONFIG_MAP, "f", data())
     await until(lambda: gate.caught)
     await world.checks()
-    assert await world.m1.copy_of(f).get() is None
+    assert [await site.copy_of(f).get() for site in (world.m1, world.m2)] == [None, None]
     gate.open()
     metadata = (await f.ready())["metadata"]
     assert len(gate.caught) == 1
@@ -29,6 +30,7 @@ async def test_a_host_that_refuses_the_finalizer_gets_no_copy_and_a_status(world
     world.host.proxy.when(lambda call: call.is_write and call.path.endswith("/f"), refuse(403))
     f = await world.federate(CONFIG_MAP, "f", data())
     await f.shows(m1="RecordingFailed", m2="RecordingFailed")
+    assert [await site.copy_of(f).get() for site in (world.m1, world.m2)] == [None, None]
     await world.host.proxy.restore()
     await f.ready()
 
@@ -43,6 +45,10 @@ async def test_a_crash_between_a_create_and_its_status_leaks_no_copy(world):
     await f.edit(placement=on("m1"))
     await world.start()
     await f.shows(m1="", m2="WaitingForRemoval")
+    assert await world.m2.copy_of(f).get()
+    await world.m2.proxy.restore()
+    await f.shows(m1="")
+    assert await world.m2.copy_of(f).get() is None
 
 
 async def test_a_lost_member_stays_in_status_across_a_restart_until_its_copy_is_gone(world):
@@ -137,6 +143,7 @@ async def test_orphaning_keeps_copies_and_does_not_wait_for_a_lost_member(world)
     await f.delete()
     await f.gone()
     assert label_of(await world.m1.copy_of(f).get()) is None
+    assert await world.m2.copy_of(f).get()
 
 
 async def test_keep_releases_a_copy_where_it_would_be_deleted(world):
@@ -189,8 +196,13 @@ async def test_a_stray_from_before_the_start_is_released_after_the_grace(world):
     await world.stop()
     labelled = {"labels": {"kubefed.io/managed": "true"}}
     stray = await world.m1(CONFIG_MAP, "stray").create(metadata=labelled)
-    await world.start(unclaimedCopyGrace="500ms")
+    await world.start(unclaimedCopyGrace="1h")
+    await world.checks()
+    assert label_of(await stray.get()) == "true"
+    began = time.monotonic()
+    await world.restart(unclaimedCopyGrace="1s")
     await stray.until(lambda found: label_of(found) is None)
+    assert time.monotonic() - began >= 1
 
 
 async def test_a_large_fleet_watches_a_kind_only_once_it_is_used_or_found(bare, monkeypatch):
@@ -218,6 +230,7 @@ async def test_a_large_fleet_watches_a_kind_only_once_it_is_used_or_found(bare, 
 
 async def test_deleting_a_federated_namespace_deletes_it_on_members(world):
     await world.fns.delete()
-    copy = world.m1(NAMESPACE, world.namespace)
-    await copy.until(lambda found: found["status"]["phase"] == "Terminating")
+    for site in (world.m1, world.m2):
+        copy = site(NAMESPACE, world.namespace)
+        await copy.until(lambda found: found["status"]["phase"] == "Terminating")
     await world.fns.shows(m1="WaitingForRemoval", m2="WaitingForRemoval")

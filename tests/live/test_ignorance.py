@@ -33,7 +33,8 @@ async def test_a_list_on_the_host_that_fails_or_stalls_deletes_nothing(world, li
     world.host.proxy.drop_connections()
     await f.shows(m1="", m2="")
     assert member_deletes(world) == []
-    assert all(found["status"]["summary"]["selected"] == 2 for found in world.statuses(f))
+    written = await until(lambda: world.statuses(f))
+    assert {found["status"]["summary"]["selected"] for found in written} == {2}
 
 
 async def test_a_member_cut_off_for_longer_than_every_timeout_keeps_its_copies(world):

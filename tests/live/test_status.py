@@ -168,7 +168,8 @@ async def test_a_cache_that_lags_behind_our_apply_does_not_make_it_ready(world):
     await f.says("False", "Progressing")
     world.m1.proxy.streaming.set()
     await world.checks()
-    assert all(says(s)[0] != "True" for s in world.statuses(f) if s["metadata"]["generation"] == 2)
+    since_the_edit = [s for s in world.statuses(f) if s["metadata"]["generation"] == 2]
+    assert since_the_edit and all(says(s)[0] != "True" for s in since_the_edit)
 
 
 @pytest.mark.parametrize("harm", ["edit", "delete", "unlabel"])
@@ -231,7 +232,7 @@ async def test_readiness_is_right_whether_the_copys_generation_is_ahead_or_behin
     generations = [(await copy.get())["metadata"]["generation"] for copy in (behind, ahead)]
     assert generations[0] < generation < generations[1]
     await f.edit(template=workload("app:broken"))
-    assert not any(entry["ready"] for entry in entries(await f.observed()).values())
+    assert [entry["ready"] for entry in entries(await f.observed()).values()] == [False, False]
 
 
 async def test_ready_leaves_true_when_the_only_member_dies(world):
@@ -262,7 +263,7 @@ async def test_an_immutable_field_stalls_with_the_servers_words_and_no_hot_retry
     await f.ready()
     await f.edit(template=job("job:2"))
     found = await f.says("True", "UpdateFailed", "Stalled")
-    assert all("field is immutable" in entry["message"] for entry in entries(found).values())
+    assert all("field is immutable" in entries(found)[name]["message"] for name in ("m1", "m2"))
     await until(lambda: world.events(f), lambda events: len(events) == 2)
     await world.quiet()
     await world.m1.copy_of(f).patch(metadata={"finalizers": ["test.io/wake-the-watch"]})

@@ -162,7 +162,7 @@ async def test_a_kubefedconfig_sets_namespaced_scope_and_turns_adoption_off(bare
     assert (await outside.get())["status"] == {"observedGeneration": 0}
     assert not [c for c in bare.host.proxy.calls if "/leases" in c.path]
     watched = [c.path for site in bare.sites for c in site.proxy.calls if c.is_watch]
-    assert all(f"/namespaces/{SYSTEM}/" in path for path in watched)
+    assert watched and all(f"/namespaces/{SYSTEM}/" in path for path in watched)
     assert not any("replicascheduling" in path for path in watched)
     change = ("-n", SYSTEM, "patch", "kubefedconfig", "kubefed", "--type=merge")
     assert "cannot change" in (await bare.kubectl(*change, '-p={"spec":{"scope":"Cluster"}}')).err

@@ -17,6 +17,7 @@ from tests.support.objects import (
     service,
     workload,
 )
+from tests.support.world import until
 
 NODE = kinds.define("v1", "Node", namespaced=False)
 
@@ -136,7 +137,8 @@ async def test_built_in_kinds_are_ready_only_when_their_controllers_say_so(world
         await f.ready()
     for f in bad:
         await f.says("False", "Progressing")
-        assert all(objects.says(found)[0] != "True" for found in world.statuses(f))
+        written = await until(lambda f=f: world.statuses(f))
+        assert all(objects.says(found)[0] != "True" for found in written)
     await world.m1.copy_of(balancer).set_status(loadBalancer={"ingress": [{"hostname": "lb.test"}]})
     await balancer.ready()
     await world.m1(POD, "bad").set_status(phase="Failed")

@@ -57,7 +57,7 @@ async def put_crd(client, kind, schema, **names):
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = schema
     crd["spec"]["names"] |= names
     if stored := await client.find(path := kinds.CRD.path(name=kind.name)):
-        crd["spec"]["names"] = stored["spec"]["names"] | {"categories": []}
+        crd["spec"]["names"] = stored["spec"]["names"] | {"categories": []} | names
         await client.patch(path, {"spec": crd["spec"]}, fieldManager="helm")
     else:
         await client.create(kinds.CRD.path(), crd, fieldManager="kubefedctl")

@@ -25,7 +25,7 @@ def test_a_tier_based_on_another_loads_alone_or_with_it(folder, monkeypatch):
     assert [t.type for t in team.templates.values()] == ["dev", "clusterresources", "admin"]
     assert team.spec["parameters"] == [{"name": "MEMORY", "value": "4Gi"}]
     assert large.spec["parameters"] == [{"name": "MEMORY", "value": "32Gi"}]
-    assert all(name.startswith("team-large-") for name in large.templates)
+    assert [name.startswith("team-large-") for name in large.templates] == [True] * 3
     monkeypatch.chdir(folder / "team-large")
     assert load(Path(), "system") == [large]
 
