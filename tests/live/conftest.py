@@ -7,7 +7,7 @@ from federation.admin import installation
 from federation.sandbox.fleet import running_fleet
 from federation.sync.member import prune
 from tests.support import rights
-from tests.support.world import SYSTEM, World
+from tests.support.world import SYSTEM, World, keep_usual_types
 
 
 @pytest.fixture(scope="package")
@@ -15,6 +15,7 @@ async def fleet(programs):
     async with running_fleet(programs, ["m1", "m2", "m3"], pod_delay=0.1) as fleet:
         await installation.install(fleet.host.client, SYSTEM)
         await rights.grant(fleet.host.client)
+        await keep_usual_types(fleet.host.client)
         yield fleet
 
 
@@ -44,11 +45,12 @@ async def bare(fleet, logs, monkeypatch):
 
 
 @pytest.fixture
-async def world(bare):
+async def world(bare, request):
     """A running controller, members m1 and m2, and a namespace that is placed on both."""
     await bare.join(bare.m1, labels={"region": "eu"})
     await bare.join(bare.m2, labels={"region": "us"})
     await bare.place_namespace()
-    await bare.start()
+    settings = request.node.get_closest_marker("settings")
+    await bare.start(**settings.kwargs if settings else {})
     await bare.fns.ready()
     return bare

@@ -199,6 +199,7 @@ async def test_a_copy_has_one_owner_and_a_second_claimant_is_told_who(world):
 
 
 async def test_a_tenants_bundle_cannot_reach_outside_its_namespace(world):
+    await world.enable_defaults(kinds.CLUSTER_ROLE)
     victim = await world.bundle("victim", template(CONFIG_MAP, world.namespace, "default"))
     await victim.ready()
     await world.fns.edit(placement=on("m1"))

@@ -30,6 +30,7 @@ def written(site):
 
 
 async def test_a_chart_installs_upgrades_goes_quiet_and_is_removed(world):
+    await world.enable_defaults()
     members, bundle = (world.m1, world.m2), world.system(kinds.BUNDLE, "shop")
     hooks_and_app = ["shop-migrate", "shop-web", "shop-announce"]
     for site in members:

@@ -34,7 +34,7 @@ async def test_run_logs_json_with_object_generation_and_member_and_stops_on_sigt
 
 
 async def test_install_is_safe_to_repeat(bare):
-    bare.reset_types = True
+    await bare.enable_defaults()
     config = bare.system(kinds.TYPE_CONFIG, "secrets")
     before = await config.edit(propagation="Disabled")
     assert (await bare.cli("install")).code == 0

@@ -117,8 +117,8 @@ async def test_every_copy_goes_though_the_object_was_edited_and_deleted_unseen(w
     assert [await site.copy_of(f).get() for site in (world.m1, world.m2)] == [None, None]
 
 
+@pytest.mark.settings(requestTimeout="2s")
 async def test_a_create_that_lands_after_its_timeout_is_still_removed(world):
-    await world.restart(requestTimeout="2s")
     late = Gate()
 
     async def deliver_late(call, forward):
@@ -210,6 +210,7 @@ async def test_a_large_fleet_watches_a_kind_only_once_it_is_used_or_found(bare, 
         return {call.path.rpartition("/")[2] for call in site.proxy.calls if call.is_watch}
 
     monkeypatch.setattr("federation.sync.engine.CROWD", 0)
+    await bare.enable_defaults()
     await bare.join(bare.m1)
     await bare.join(bare.m2)
     await bare.start()

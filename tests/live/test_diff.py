@@ -40,6 +40,7 @@ def edits(result):
 
 
 async def test_edits_are_shown_as_the_servers_would_take_them(world):
+    await world.enable_defaults(SECRET)
     ns, host = world.namespace, world.host.client
 
     def secret(**values):

@@ -1,5 +1,7 @@
 """What people add to a copy shows as drift, and goes if that is asked for."""
 
+import pytest
+
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT
 from federation.kube import documents
 from tests.support.objects import data, entries, is_ready, on, workload
@@ -54,8 +56,8 @@ async def test_a_rollout_undo_shows_as_drift_until_it_is_removed(world, tmp_path
     assert "command" not in str(spec) and "restartedAt" in str(spec) and spec["replicas"] == 0
 
 
+@pytest.mark.settings(driftManagers=["k9*"])
 async def test_only_what_people_add_after_adoption_is_drift(world):
-    await world.restart(driftManagers=["k9*"])
     copy = world.m1(CONFIG_MAP, "f")
     theirs = CONFIG_MAP.new("f", **data(key="one", before="1"))
     await copy.client.create(CONFIG_MAP.path(world.namespace), theirs, fieldManager="kubectl-edit")

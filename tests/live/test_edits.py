@@ -57,6 +57,7 @@ class Bundled:
 
 
 async def test_a_walk_finds_no_copy_unlike_a_create_until_a_guard_is_taken_out(bare, monkeypatch):
+    await bare.enable_defaults()
     await bare.join(bare.m1)
     await bare.start()
     walks = [Walk(bare.host.client, bare.m1.cluster, f"{bare.namespace}-{n}", n) for n in (1, 2)]

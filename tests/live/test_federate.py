@@ -19,6 +19,7 @@ GIZMO = kinds.define("commands.example.com/v1", "Gizmo")
 
 
 async def test_a_live_workload_is_left_to_the_autoscaler_beside_it(bare):
+    await bare.enable_defaults()
     for name in ("web", "fixed"):
         await bare.host(kinds.DEPLOYMENT, name).create(**workload(app=name, replicas=0))
     await bare.host(HPA, "scaler").create(spec=autoscaler()["spec"])
@@ -33,6 +34,7 @@ async def test_a_live_workload_is_left_to_the_autoscaler_beside_it(bare):
 
 
 async def test_a_live_namespace_becomes_objects_that_members_accept(bare):
+    await bare.enable_defaults()
     host, name = bare.host, bare.namespace
     await bare.join(bare.m1)
     await bare.start()
@@ -94,6 +96,7 @@ async def test_a_live_namespace_becomes_objects_that_members_accept(bare):
 
 
 async def test_a_crd_is_enabled_reaches_each_member_as_it_can_and_is_disabled(world):
+    await world.enable_defaults()
     rival = kinds.define("commands.example.com/v1", "Service")
     for kind in (GIZMO, rival):
         await world.define(kind, world.host)

@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+import pytest
+
 from federation.api.kinds import BUNDLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SERVICE
 from federation.kube.shards import Share, shard_of
 from federation.kube.tasks import loops
@@ -50,8 +52,8 @@ async def test_a_namespace_that_moves_to_another_bundle_keeps_the_claim_in_it(wo
     assert owner_of(await copies[0].get()) == second.name
 
 
+@pytest.mark.settings(adoptResources=False)
 async def test_a_split_a_swap_a_rename_and_a_move_keep_every_uid(world):
-    await world.restart(adoptResources=False)
     ns = world.namespace
 
     def config(name, value):

@@ -37,8 +37,8 @@ async def test_a_list_on_the_host_that_fails_or_stalls_deletes_nothing(world, li
     assert {found["status"]["summary"]["selected"] for found in written} == {2}
 
 
+@pytest.mark.settings(requestTimeout="1s", unclaimedCopyGrace="1s")
 async def test_a_member_cut_off_for_longer_than_every_timeout_keeps_its_copies(world):
-    await world.restart(requestTimeout="1s", unclaimedCopyGrace="1s")
     f = await world.federate(DEPLOYMENT, "web", workload())
     await f.ready()
     before = await world.m2.copy_of(f).get()
@@ -116,8 +116,8 @@ async def test_an_unjoin_and_a_join_that_gets_its_labels_late_delete_nothing(wor
     assert await world.m1.copy_of(f).get() == before
 
 
+@pytest.mark.settings(adoptResources=False)
 async def test_the_host_as_a_member_keeps_its_namespaces(world):
-    await world.restart(adoptResources=False)
     await world.join(world.host)
     own = world.host(NAMESPACE, world.namespace)
     await own.until(label_of)

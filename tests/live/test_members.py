@@ -47,11 +47,11 @@ async def test_a_member_that_never_answers_delays_no_other(world):
     assert len([call for call in gate.caught if call.is_write]) == 2
 
 
-async def test_calls_stuck_on_a_member_end_when_it_is_lost(world):
-    await world.restart(
+@pytest.mark.settings(
         requestTimeout="10m",
         clusterHealthCheck={"period": "100ms", "timeout": "1s", "failureThreshold": 2},
     )
+async def test_calls_stuck_on_a_member_end_when_it_is_lost(world):
     f = await world.federate(CONFIG_MAP, "f", data())
     await f.ready()
     world.m2.proxy.when(lambda call: True, hang)
@@ -80,8 +80,8 @@ async def test_a_member_that_talks_nonsense_harms_only_itself(world):
     await f.ready()
 
 
+@pytest.mark.settings(concurrency=1)
 async def test_a_fresh_edit_goes_ahead_of_a_joining_members_backlog(world):
-    await world.restart(concurrency=1)
     handles = [await world.federate(CONFIG_MAP, f"f{n:02}", data()) for n in range(20)]
     await handles[-1].ready()
     gate = world.m3.proxy.when(lambda call: call.is_write and "configmaps" in call.path, Gate())

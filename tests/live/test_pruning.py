@@ -29,8 +29,8 @@ def is_terminating(namespace):
     return namespace["status"]["phase"] == "Terminating"
 
 
+@pytest.mark.settings(removalLimit=3)
 async def test_a_namespace_stays_while_a_system_bundle_wants_something_in_it(world):
-    await world.restart(removalLimit=3)
     ns = world.namespace
     addon = await world.bundle(ns, *(template(CONFIG_MAP, f"c{n}", ns) for n in range(8)))
     await addon.ready()
@@ -122,8 +122,8 @@ async def test_a_hold_stands_when_fewer_copies_remain_also_for_a_lost_member(wor
     await member.until(lambda found: "annotations" not in found["metadata"])
 
 
+@pytest.mark.settings(removalLimit=3)
 async def test_undoing_a_held_change_lets_the_few_copies_go_that_it_brought(world):
-    await world.restart(removalLimit=3)
     right, typo = ({"clusterSelector": {"matchLabels": {"region": r}}} for r in ("eu", "ue"))
     handles = [await world.federate(CONFIG_MAP, f"f{n}", placement=right) for n in range(4)]
     brought = await world.federate(CONFIG_MAP, "brought", placement=typo)
@@ -139,8 +139,8 @@ async def test_undoing_a_held_change_lets_the_few_copies_go_that_it_brought(worl
     assert world.deletes() == ["brought"]
 
 
+@pytest.mark.settings(removalLimit=3)
 async def test_the_brake_counts_what_others_own_inside_a_bundles_namespace(world):
-    await world.restart(removalLimit=3)
     ns = world.namespace
     contents = (template(CONFIG_MAP, f"c{n}") for n in range(4))
     await (await world.bundle("b", *contents, namespace=ns)).ready()
@@ -177,7 +177,6 @@ async def test_diff_and_the_controller_agree_on_a_kind_that_was_disabled(world):
     ns = world.namespace
     bundle = await world.bundle("b", template(SECRET, "s"), namespace=ns, placement=on("m1"))
     await bundle.ready()
-    world.reset_types = True
     await world.system(kinds.TYPE_CONFIG, "secrets").edit(propagation="Disabled")
     emptied = BUNDLE.new("b", ns, spec={"placement": on("m1"), "templates": []})
     assert headlines(await diff(world, emptied)) == ["m1: Secret/s is deleted"]

@@ -8,6 +8,8 @@ from base64 import b64encode
 
 from aiohttp import web
 
+import pytest
+
 from federation.api import kinds
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, SECRET, SERVICE
 from federation.kube import client
@@ -63,8 +65,8 @@ async def test_stored_results_stand_until_a_cache_has_synced_or_timed_out(world)
     await f.shows(m1="", m2="CachedRetrievalFailed")
 
 
+@pytest.mark.settings(clusterHealthCheck={"period": "250ms", "failureThreshold": 40})
 async def test_a_brief_outage_of_a_member_changes_no_status(world):
-    await world.restart(clusterHealthCheck={"period": "250ms", "failureThreshold": 40})
     await (await world.federate(CONFIG_MAP, "f", data())).ready()
     await world.quiet()
     world.m2.proxy.cut()
@@ -74,7 +76,6 @@ async def test_a_brief_outage_of_a_member_changes_no_status(world):
 
 
 async def test_collecting_status_of_a_kind_that_has_none_goes_quiet(world):
-    world.reset_types = True
     for name in ("configmaps", "deployments.apps"):
         await world.system(kinds.TYPE_CONFIG, name).edit(statusCollection="Enabled")
     web = await world.federate(DEPLOYMENT, "web", workload(replicas=2))

@@ -1,5 +1,7 @@
 """ReplicaSchedulingPreference spreads replicas, and moves them off a lost or full member."""
 
+import pytest
+
 from federation.api.kinds import DEPLOYMENT, POD
 from federation.api.scheduling import PREFERENCE
 from tests.support.objects import condition, on, says, uid, workload
@@ -58,9 +60,10 @@ async def test_replicas_follow_the_weights_and_leave_a_lost_member(world):
     await runs(world, f, m1=1, m2=1)
 
 
+@pytest.mark.settings(removalLimit=0)
 async def test_replicas_leave_a_full_member_and_keep_to_the_selectors(world):
     await world.join(world.m3)
-    await world.restart(removalLimit=0)
+    await world.member("m3").says("True", "ClusterReady")
     placed = {"clusterSelector": {"matchExpressions": [{"key": "region", "operator": "Exists"}]}}
     preference = await prefer(world, totalReplicas=4, intersectWithClusterSelector=True)
     f = await world.federate(DEPLOYMENT, "web", workload(), placement=placed)
@@ -103,10 +106,11 @@ async def test_a_mistaken_preference_and_a_cordon_leave_the_replicas_as_they_are
     await runs(world, f, m1=0, m2=0)
 
 
+@pytest.mark.settings(removalLimit=0)
 async def test_only_the_members_of_the_namespace_get_replicas(world):
     await world.fns.edit(placement=on("m1", "m2"))
     await world.join(world.m3)
-    await world.restart(removalLimit=0)
+    await world.member("m3").says("True", "ClusterReady")
     f = await world.federate(DEPLOYMENT, "web", workload(replicas=0))
     preference = await prefer(world, totalReplicas=4, rebalance=True)
     await runs(world, f, m1=2, m2=2)

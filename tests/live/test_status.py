@@ -58,8 +58,8 @@ async def test_observed_generation_moves_on_failure_in_one_write(world):
     assert condition(await f.ready(), "Stalled") == {}
 
 
+@pytest.mark.settings(requestTimeout="3s")
 async def test_a_slow_member_shows_as_syncing_and_then_as_timed_out(world):
-    await world.restart(requestTimeout="3s")
     f = await world.federate(CONFIG_MAP, "f", data())
     await f.ready()
     world.m2.proxy.when(is_write, hang)

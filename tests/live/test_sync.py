@@ -3,6 +3,8 @@
 import json
 from base64 import b64encode
 
+import pytest
+
 from federation.api import kinds
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, NAMESPACE, SECRET
 from hack.tools.proxy import Gate, refuse
@@ -171,8 +173,8 @@ async def test_adoption_owns_the_templates_fields_and_no_others(world):
     )
 
 
+@pytest.mark.settings(adoptResources=False)
 async def test_with_adoption_off_an_existing_object_is_left_alone(world):
-    await world.restart(adoptResources=False)
     theirs = await world.m1(CONFIG_MAP, "f").create(data={"key": "theirs"})
     f = await world.federate(CONFIG_MAP, "f", data())
     await f.shows(m1="AlreadyExists", m2="")

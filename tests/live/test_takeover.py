@@ -33,6 +33,7 @@ def essence(copy):
 
 
 async def test_a_takeover_moves_no_copy_and_makes_kubefeds_fields_ours(bare, tmp_path):
+    await bare.enable_defaults()
     host, m1 = bare.host.client, bare.m1
     bare.defer(installation.install, host, SYSTEM)
     for kind in (NAMESPACE, CONFIG_MAP, DEPLOYMENT, JOB, SECRET, SERVICE):
@@ -137,6 +138,7 @@ async def test_a_takeover_moves_no_copy_and_makes_kubefeds_fields_ours(bare, tmp
 
 
 async def test_a_kubefedconfig_sets_namespaced_scope_and_turns_adoption_off(bare, tmp_path):
+    await bare.enable_defaults()
     spec = {"scope": "Namespaced", "syncController": {"adoptResources": "Disabled"}}
     spec["leaderElect"] = {"leaseDuration": "60s", "resourceLock": "configmaps"}
     spec["featureGates"] = [{"name": "SchedulerPreferences", "configuration": "Disabled"}]

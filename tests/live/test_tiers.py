@@ -242,6 +242,7 @@ async def test_a_template_edit_from_1_to_true_reaches_the_space(world, platform)
 
 
 async def test_spaces_change_tier_and_member_and_are_deleted(world, platform):
+    await world.enable_defaults(kinds.CLUSTER_ROLE)
     shared = kinds.CLUSTER_ROLE.new(world.namespace, rules=[])
     world.defer(world.m1(kinds.CLUSTER_ROLE, world.namespace).delete)
     await platform.publish(tier_spec(roles=["admin"]), dev=dev(settings()), admin=role())

@@ -19,7 +19,6 @@ def stopped_by(words):
 
 
 async def test_a_second_config_for_a_target_kind_is_refused_also_after_a_restart(world):
-    world.reset_types = True
     f = await world.federate(CONFIG_MAP, "f", data())
     await f.ready()
     before = uid(await world.m1.copy_of(f).get())

@@ -31,7 +31,6 @@ def running(state):
 
 
 async def test_disabling_or_deleting_a_type_leaves_copies_and_finalizers(world):
-    world.reset_types = True
     f = await world.federate(CONFIG_MAP, "f", data())
     await f.ready()
     config = world.system(kinds.TYPE_CONFIG, "configmaps")
@@ -50,7 +49,6 @@ async def test_disabling_or_deleting_a_type_leaves_copies_and_finalizers(world):
 
 
 async def test_namespaced_kinds_need_the_namespaces_type_to_exist_but_not_to_run(world):
-    world.reset_types = True
     namespaces = world.system(kinds.TYPE_CONFIG, "namespaces")
     await namespaces.edit(propagation="Disabled")
     await namespaces.until(running("NotRunning"))

@@ -17,6 +17,7 @@ VOLATILE = ("resourceVersion", "managedFields")
 async def stored(bare):
     bare.defer(bare.m1(kinds.CLUSTER_ROLE, "format-1-addon").delete)
     bare.defer(bare.m2(kinds.CLUSTER_ROLE, "format-1-addon").delete)
+    await bare.enable_defaults()
     yield await format_1.load(bare)
     await bare.stop()
     for kind in tiers.KINDS:

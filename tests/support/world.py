@@ -17,28 +17,30 @@ from typer.testing import CliRunner
 
 from federation.admin import installation
 from federation.api import crds, kinds
-from federation.api.names import SYNC_FINALIZER, SYSTEM_NAMESPACE, TYPE_FINALIZER
+from federation.api.names import MANAGED_LABEL, SYNC_FINALIZER, SYSTEM_NAMESPACE, TYPE_FINALIZER
 from federation.api.scheduling import PREFERENCE
 from federation.api.settings import Settings
 from federation.api.typeconfig import DEFAULT_TYPES, FederatableType, type_config
 from federation.cli.main import app
-from federation.controllers.default_types import create_default_types
 from federation.controllers.manager import run_controllers
 from federation.controllers.members.files import MemberFiles
 from federation.kube import documents, wire
 from federation.kube.client import Client
 from federation.kube.errors import NotFound
 from federation.kube.kubeconfig import Access, Server, User
-from federation.kube.objects import remove_finalizers
+from federation.kube.objects import create_if_absent, remove_finalizers
 from federation.kube.shards import Share
 from federation.sync.engine import Engine
 from federation.sync.host import Host
 from hack.tools.proxy import Proxy
 from tests.support import objects, rights
-from tests.support.objects import EVERYWHERE, codes, federated, is_observed, is_ready
+from tests.support.objects import EVERYWHERE, LEASE, codes, federated, is_observed, is_ready
 
 SYSTEM = SYSTEM_NAMESPACE
 EVERYTHING = Share()
+# Each enabled type costs every start of a controller a list and a watch on each cluster.
+USUAL_KINDS = (kinds.NAMESPACE, kinds.CONFIG_MAP, kinds.DEPLOYMENT)
+DEFAULT_KINDS = tuple(federatable.target for federatable in DEFAULT_TYPES)
 QUICK_HEALTH = {"period": "250ms", "timeout": "2s", "failureThreshold": 3}
 
 
@@ -58,6 +60,21 @@ async def until(look, holds=bool, timeout=40):
             )
         await asyncio.sleep(pause)
         pause = min(pause * 1.5, 0.05)
+
+
+async def keep_usual_types(client):
+    """Leave the host with the type configs of `USUAL_KINDS` alone, as an install makes them."""
+    missing = {kind.name: type_config(FederatableType(kind), SYSTEM) for kind in USUAL_KINDS}
+    for config in await client.items(kinds.TYPE_CONFIG.path(SYSTEM)):
+        meta = config["metadata"]
+        is_unchanged = meta["generation"] == 1 and "annotations" not in meta
+        if not (is_unchanged and missing.pop(meta["name"], None)):
+            path = kinds.TYPE_CONFIG.path(SYSTEM, meta["name"])
+            with contextlib.suppress(NotFound):
+                await client.patch(path, {"metadata": {"finalizers": None}})
+                await client.delete(path)
+    for config in missing.values():
+        await client.create(kinds.TYPE_CONFIG.path(SYSTEM), config)
 
 
 @dataclass
@@ -158,10 +175,10 @@ class World:
         self.fleet, self.logs, self.controller_token = fleet, logs, controller_token
         self.namespace = f"test-{secrets.token_hex(4)}"
         self.controller = None
-        self.reinstall = self.reset_types = False
+        self.reinstall = False
         self._stack = contextlib.AsyncExitStack()
-        self._types = [federatable.federated for federatable in DEFAULT_TYPES]
-        self._extra_types = []
+        self._kinds = list(USUAL_KINDS)
+        self._joined = set()
         self._streams = asyncio.Lock()
 
     async def __aenter__(self):
@@ -177,7 +194,7 @@ class World:
         try:
             await self.close()
         finally:
-            await self._clean_host()
+            await asyncio.gather(self._clean_host(), *map(self._clean_member, self.sites))
 
     async def close(self):
         try:
@@ -193,20 +210,30 @@ class World:
 
     async def _clean_host(self):
         client = self.host.client
+        ours = (*map(federated, self._kinds), kinds.BUNDLE, PREFERENCE, kinds.CLUSTER)
         await asyncio.gather(
-            *map(self.wipe, (*self._types, kinds.BUNDLE, PREFERENCE, kinds.CLUSTER))
+            *map(self.wipe, ours),
+            *(client.request("DELETE", kind.path(SYSTEM)) for kind in (kinds.SECRET, LEASE)),
         )
-        for kind in (kinds.SECRET, objects.LEASE):
-            await client.request("DELETE", kind.path(SYSTEM))
-        for name in self._extra_types:
-            await self.remove(self.system(kinds.TYPE_CONFIG, name))
-        if self.reinstall or self.reset_types:
-            await self.wipe(kinds.TYPE_CONFIG, TYPE_FINALIZER)
-        if self.reset_types:
-            await create_default_types(client, SYSTEM)
         if self.reinstall:
+            await self.wipe(kinds.TYPE_CONFIG, TYPE_FINALIZER)
             await installation.install(client, SYSTEM)
             await rights.grant(client)
+        await keep_usual_types(client)
+
+    async def _clean_member(self, site):
+        """Later controllers would load each copy. To delete its Namespace would cost more."""
+
+        async def release(kind):
+            for obj in await site.client.items(kind.path(), labelSelector=MANAGED_LABEL):
+                meta = obj["metadata"]
+                with contextlib.suppress(NotFound):
+                    await site(kind, meta["name"], meta.get("namespace")).label(
+                        **{MANAGED_LABEL: None}
+                    )
+
+        if site.name in self._joined:
+            await asyncio.gather(*(release(kind) for kind in self._kinds if kind in DEFAULT_KINDS))
 
     def _controller_held(self, kind):
         """Or it could put a finalizer back before the delete, and then remove the copies."""
@@ -241,6 +268,7 @@ class World:
 
     async def join(self, site, *, token=None, labels=None, **spec):
         """Register a member as KubeFed does. An empty token leaves the Secret out."""
+        self._joined.add(site.cluster.name)
         if token != "":
             await self.set_secret(site.name, token=token or site.cluster.token)
         spec = {"apiEndpoint": site.proxy.url, "secretRef": {"name": site.name}} | spec
@@ -258,14 +286,28 @@ class World:
         return await self.system(kinds.TYPE_CONFIG, kind.name).create(spec=config["spec"] | spec)
 
     def expect_type(self, kind):
-        self._types.append(federated(kind))
-        self._extra_types.append(kind.name)
+        self._kinds.append(kind)
+
+    async def enable_defaults(self, *wanted):
+        """Enable these default types, or all. `federate` and `bundle` do so for what they make."""
+
+        async def enable(kind):
+            config = type_config(FederatableType(kind), SYSTEM)
+            await create_if_absent(self.host.client, kinds.TYPE_CONFIG, config)
+            if self.controller:
+                await self.system(kinds.TYPE_CONFIG, kind.name).until(lambda c: "status" in c)
+
+        new = [kind for kind in dict.fromkeys(wanted or DEFAULT_KINDS) if kind not in self._kinds]
+        self._kinds += new
+        await asyncio.gather(*map(enable, new))
 
     async def define(self, kind, *sites, **options):
         for site in sites:
             await installation.apply_crds(site.client, [objects.crd(kind, **options)])
 
     async def federate(self, kind, name, template=None, *, namespace=None, metadata=None, **spec):
+        if kind in DEFAULT_KINDS:
+            await self.enable_defaults(kind)
         handle = self.host(federated(kind), name, namespace)
         handle.target = kind
         spec = {"placement": EVERYWHERE} | ({"template": template} if template else {}) | spec
@@ -273,6 +315,9 @@ class World:
 
     async def bundle(self, name, *templates, namespace=SYSTEM, **spec):
         """Copies outlive a test and name their bundle, so no two tests may share a name."""
+        named = {template["kind"] for template in templates}
+        if needed := [kind for kind in DEFAULT_KINDS if kind.kind in named]:
+            await self.enable_defaults(*needed)
         spec = {"placement": EVERYWHERE, "templates": templates} | spec
         return await self.host(kinds.BUNDLE, name, namespace).create(spec=spec)
 
