@@ -20,6 +20,8 @@ class Call:
     body: bytes
     status: int = 0
     reply: bytes = b""
+    last_event: bytes = b""
+    """Of a watch, the last one that was passed on."""
 
     @property
     def is_write(self):
@@ -79,7 +81,7 @@ class Proxy:
         self._tls = ssl.create_default_context(cadata=authority.cert_pem.bytes().decode())
         self._port = 0
         self._listener = None
-        self._busy = set()
+        self._busy = {}
 
     @property
     def url(self):
@@ -88,6 +90,19 @@ class Proxy:
     @property
     def writes(self):
         return [call for call in self.calls if call.is_write]
+
+    @property
+    def watches(self):
+        """Those that are open now."""
+        return [call for call in self._busy.values() if call.is_watch and call.status == 200]
+
+    @property
+    def unanswered(self):
+        return [call for call in self._busy.values() if not call.status]
+
+    @property
+    def is_cut(self):
+        return self._listener is None
 
     def when(self, matches, action, times=None):
         """Hand matching requests to `action(call, forward)`."""
@@ -166,20 +181,23 @@ class Proxy:
                     return web.Response(status=reply.status, body=call.reply, headers=kept)
                 stream = web.StreamResponse(headers=kept)
                 await stream.prepare(request)
+                unfinished = b""
                 with contextlib.suppress(aiohttp.ClientError):
                     async for chunk in reply.content.iter_any():
                         await self.streaming.wait()
                         await stream.write(chunk)
+                        *events, unfinished = (unfinished + chunk).split(b"\n")
+                        call.last_event = events[-1] if events else call.last_event
                 return stream
 
         action = self._action_for(call)
-        self._busy.add(request.protocol)
+        self._busy[request.protocol] = call
         try:
             return await (action(call, forward) if action else forward())
         except (aiohttp.ClientError, OSError):  # The server itself is down.
             return web.Response(status=502)
         finally:
-            self._busy.discard(request.protocol)
+            del self._busy[request.protocol]
 
     def _action_for(self, call):
         for rule in self.rules:

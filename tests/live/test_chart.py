@@ -46,7 +46,7 @@ async def test_a_chart_installs_upgrades_goes_quiet_and_is_removed(world):
         await world.quiet()
 
     await world.restart()
-    await world.stays_quiet(4)
+    await world.stays_quiet()
     await bundle.ready()
 
     definition = await world.m1(kinds.CRD, PLAN.name).get()

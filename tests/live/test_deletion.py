@@ -59,7 +59,7 @@ async def test_a_lost_member_stays_in_status_across_a_restart_until_its_copy_is_
     assert says(await f.shows(m1="", m2="WaitingForRemoval"))[0] == "False"
     await world.quiet()
     await world.restart()
-    await world.stays_quiet()
+    await world.stays_quiet(6)
     await world.m2.proxy.restore()
     await f.shows(m1="")
     assert await world.m2.copy_of(f).get() is None
@@ -197,7 +197,7 @@ async def test_a_stray_from_before_the_start_is_released_after_the_grace(world):
     labelled = {"labels": {"kubefed.io/managed": "true"}}
     stray = await world.m1(CONFIG_MAP, "stray").create(metadata=labelled)
     await world.start(unclaimedCopyGrace="1h")
-    await world.checks()
+    await world.idle()
     assert label_of(await stray.get()) == "true"
     began = time.monotonic()
     await world.restart(unclaimedCopyGrace="1s")

@@ -128,7 +128,7 @@ async def test_the_host_as_a_member_keeps_its_namespaces(world):
     await world.fns.shows(m1="", m2="")
     await system.ready()
     await world.member("host").delete()
-    await world.checks()
+    await world.idle()
     for namespace in (own, world.host(NAMESPACE, SYSTEM)):
         found = await namespace.get()
         assert (label_of(found), found["status"]["phase"]) == (None, "Active")
@@ -149,7 +149,7 @@ async def test_a_host_restored_with_namespaces_last_changes_no_copy(world):
     await world.start()
     await world.join(world.m1)
     await world.join(world.m2)
-    await world.checks()
+    await world.idle()
     for handle, saved in zip(handles, backup, strict=True):
         kept = {key: saved["metadata"][key] for key in ("annotations", "finalizers")}
         await handle.create(spec=saved["spec"], metadata=kept)

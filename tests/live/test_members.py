@@ -48,9 +48,9 @@ async def test_a_member_that_never_answers_delays_no_other(world):
 
 
 @pytest.mark.settings(
-        requestTimeout="10m",
-        clusterHealthCheck={"period": "100ms", "timeout": "1s", "failureThreshold": 2},
-    )
+    requestTimeout="10m",
+    clusterHealthCheck={"period": "100ms", "timeout": "1s", "failureThreshold": 2},
+)
 async def test_calls_stuck_on_a_member_end_when_it_is_lost(world):
     f = await world.federate(CONFIG_MAP, "f", data())
     await f.ready()
@@ -223,7 +223,7 @@ async def test_members_come_and_go_with_their_files(bare, tmp_path, monkeypatch)
 
     await bare.quiet()
     await bare.restart(files=MemberFiles(folder, config))
-    await bare.checks()
+    await bare.idle()
     saved, read = config.read_text(), MemberFiles.read
     # Saves that are caught halfway, and then a mistake.
     texts = iter(["", saved, json.dumps({"members": [entry]}), saved])

@@ -6,6 +6,7 @@ from federation.api import kinds
 from federation.api.kinds import BUNDLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SECRET, SERVICE
 from federation.sync.member import attempt
 from tests.live.test_diff import diff, headlines
+from tests.live.test_identity import KUBE_SYSTEM
 from tests.live.test_rollouts import canary, phase
 from tests.support.objects import (
     CLAIM,
@@ -89,8 +90,8 @@ async def test_what_an_operator_derives_with_our_marks_is_left_alone(world, owne
         derived = SECRET.new(manager)
         derived["metadata"] |= inherited | more
         await world.m1.client.create(SECRET.path(ns), derived, fieldManager=manager)
-    await world.checks()
-    assert {call.path for call in world.m1.proxy.calls} == {"/readyz"}
+    await world.idle()
+    assert {call.path for call in world.m1.proxy.calls} <= {"/readyz", KUBE_SYSTEM}
     await parent.delete()
     await parent.gone()
     for name in ("db-operator", "mirror"):

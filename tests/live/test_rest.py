@@ -43,7 +43,7 @@ async def test_a_restart_rewrites_nothing_and_a_new_object_does_not_wait(world, 
     await world.restart()
     new = await world.federate(SECRET, "new")
     await new.ready()
-    await world.checks(6)
+    await world.idle()
     assert {call.path.removesuffix("/status").rpartition("/")[2] for _, call in world.writes()} == {
         "new"
     }
@@ -61,7 +61,7 @@ async def test_stored_results_stand_until_a_cache_has_synced_or_timed_out(world)
     await world.restart(
         requestTimeout="2s", clusterHealthCheck={"period": "250ms", "timeout": "1s"}
     )
-    await world.stays_quiet()
+    await world.stays_quiet(6)
     await f.shows(m1="", m2="CachedRetrievalFailed")
 
 
@@ -72,7 +72,7 @@ async def test_a_brief_outage_of_a_member_changes_no_status(world):
     world.m2.proxy.cut()
     await world.checks(3)
     await world.m2.proxy.restore()
-    await world.stays_quiet()
+    await world.stays_quiet(6)
 
 
 async def test_collecting_status_of_a_kind_that_has_none_goes_quiet(world):
@@ -86,7 +86,7 @@ async def test_collecting_status_of_a_kind_that_has_none_goes_quiet(world):
         await handle.ready()
     assert entries(await web.ready())["m2"]["remoteStatus"]["readyReplicas"] == 2
     await world.quiet()
-    await world.stays_quiet()
+    await world.stays_quiet(6)
     await world.stop()
     await world.m1.client.request("DELETE", CONFIG_MAP.path(world.namespace))
 
@@ -195,7 +195,7 @@ async def test_the_member_owns_the_revision_annotation(world):
         DEPLOYMENT, "web", workload() | {"metadata": {"annotations": annotations}}
     )
     await f.ready()
-    await world.checks()
+    await world.idle()
     metadata = (await world.m1.copy_of(f).get())["metadata"]
     assert metadata["annotations"] == {"deployment.kubernetes.io/revision": "1", "ours": "yes"}
     assert metadata["generation"] == 1

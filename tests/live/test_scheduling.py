@@ -93,7 +93,7 @@ async def test_a_mistaken_preference_and_a_cordon_leave_the_replicas_as_they_are
     assert "kubefed.io/scheduled-replicas" not in (await f.get())["metadata"]["annotations"]
 
     await world.member("m1").annotate("paused", "true")
-    await world.checks(1)
+    await world.idle()
     await preference.edit(clusters={})
     assert shares(await preference.says("True", "Succeeded", "Scheduled")) == {"m1": 2, "m2": 1}
     await runs(world, f, m2=1)

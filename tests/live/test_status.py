@@ -167,7 +167,7 @@ async def test_a_cache_that_lags_behind_our_apply_does_not_make_it_ready(world):
     await f.edit(template=workload("app:broken"))
     await f.says("False", "Progressing")
     world.m1.proxy.streaming.set()
-    await world.checks()
+    await world.idle()
     since_the_edit = [s for s in world.statuses(f) if s["metadata"]["generation"] == 2]
     assert since_the_edit and all(says(s)[0] != "True" for s in since_the_edit)
 
@@ -201,7 +201,7 @@ async def test_an_unchanged_copy_is_read_once_per_generation_and_never_assumed(w
     await f.ready()
     await world.restart()
     await (await world.federate(CONFIG_MAP, "later", data())).ready()
-    await world.checks()
+    await world.idle()
     assert [call.status for call in world.m1.proxy.calls if is_read(call)].count(200) == 1
 
 
@@ -267,7 +267,7 @@ async def test_an_immutable_field_stalls_with_the_servers_words_and_no_hot_retry
     await until(lambda: world.events(f), lambda events: len(events) == 2)
     await world.quiet()
     await world.m1.copy_of(f).patch(metadata={"finalizers": ["test.io/wake-the-watch"]})
-    await world.stays_quiet()
+    await world.stays_quiet(6)
     assert image_of(await world.m1.copy_of(f).get()) == "job:1"
 
 

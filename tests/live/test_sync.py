@@ -136,7 +136,7 @@ async def test_drift_is_repaired_and_a_deleted_copy_returns(world):
     await copy.until(label_of)
     await copy.delete()
     await copy.until(lambda found: found["data"] == {"key": "one"})
-    await world.checks()
+    await world.idle()
     assert {says(found) for found in world.statuses(f)} == {("True", "Succeeded")}
     told = await until(lambda: world.events(f), lambda events: len(events) == 3)
     assert [event["message"].rpartition(": ")[2] for event in told] == [

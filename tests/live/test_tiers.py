@@ -83,9 +83,7 @@ def member_writes(world):
     return [(site, call.method, call.path) for site, call in world.writes() if site != "host"]
 
 
-async def test_a_change_reaches_only_the_copies_that_it_changes(
-    world, platform
-):
+async def test_a_change_reaches_only_the_copies_that_it_changes(world, platform):
     text = 'a "quote", a\nnewline, ${SPACE_NAME}, ${{SIZE}} and {{.SPACE_NAME}}'
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
     scaler = AUTOSCALER.new("web", spec={"scaleTargetRef": target, "maxReplicas": "${{SIZE}}"})
@@ -138,9 +136,7 @@ async def test_a_change_reaches_only_the_copies_that_it_changes(
     assert await platform.revisions() == published
 
 
-async def test_a_bad_revision_stops_survives_a_restart_and_is_healed_by_a_revert(
-    world, platform
-):
+async def test_a_bad_revision_stops_survives_a_restart_and_is_healed_by_a_revert(world, platform):
     spec = tier_spec(roles=["admin"], KEY="good") | {"rollout": {"maxConcurrent": 2}}
     good = await platform.publish(spec, dev=dev(settings(**{"${KEY}": "x"})), admin=role())
     spaces = [await platform.space(f"s{n}", f"m{n % 2 + 1}") for n in range(6)]
@@ -296,9 +292,7 @@ async def test_spaces_change_tier_and_member_and_are_deleted(world, platform):
         assert bool(await site(NAMESPACE, name).get()) == exists, (site.name, name)
 
 
-async def test_lost_revisions_and_failed_lists_revoke_only_what_was_revoked(
-    world, platform
-):
+async def test_lost_revisions_and_failed_lists_revoke_only_what_was_revoked(world, platform):
     await platform.publish(tier_spec(roles=["admin"]), dev=dev(settings()), admin=role())
     parent = await platform.space("parent")
     child = await platform.space("child", parentSpace=parent.name)

@@ -28,7 +28,7 @@ async def test_a_second_config_for_a_target_kind_is_refused_also_after_a_restart
     await second.until(stopped_by("already the targetType of configmaps"))
     await world.quiet()
     await world.restart()
-    await world.stays_quiet(3)
+    await world.stays_quiet()
     await f.edit(template=data(key="two"))
     await f.ready()
     assert uid(await world.m1.copy_of(f).get()) == before

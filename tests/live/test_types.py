@@ -39,7 +39,7 @@ async def test_disabling_or_deleting_a_type_leaves_copies_and_finalizers(world):
     await f.edit(template=data(key="two"))
     await config.delete()
     await config.gone()
-    await world.checks()
+    await world.idle()
     found, copy = await f.get(), await world.m1.copy_of(f).get()
     assert found["metadata"]["finalizers"] and found["status"]["observedGeneration"] == 1
     assert (copy["data"], label_of(copy)) == ({"key": "one"}, "true")

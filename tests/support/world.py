@@ -33,7 +33,7 @@ from federation.kube.shards import Share
 from federation.sync.engine import Engine
 from federation.sync.host import Host
 from hack.tools.proxy import Proxy
-from tests.support import objects, rights
+from tests.support import objects, rights, streams
 from tests.support.objects import EVERYWHERE, LEASE, codes, federated, is_observed, is_ready
 
 SYSTEM = SYSTEM_NAMESPACE
@@ -41,6 +41,8 @@ EVERYTHING = Share()
 # Each enabled type costs every start of a controller a list and a watch on each cluster.
 USUAL_KINDS = (kinds.NAMESPACE, kinds.CONFIG_MAP, kinds.DEPLOYMENT)
 DEFAULT_KINDS = tuple(federatable.target for federatable in DEFAULT_TYPES)
+# Longer than the controller leaves a busy watch unread, or pauses between two Events.
+_STILL_SECONDS = 0.12
 QUICK_HEALTH = {"period": "250ms", "timeout": "2s", "failureThreshold": 3}
 
 
@@ -174,7 +176,7 @@ class World:
     def __init__(self, fleet, controller_token, logs):
         self.fleet, self.logs, self.controller_token = fleet, logs, controller_token
         self.namespace = f"test-{secrets.token_hex(4)}"
-        self.controller = None
+        self.controller = self.engine = None
         self.reinstall = False
         self._stack = contextlib.AsyncExitStack()
         self._kinds = list(USUAL_KINDS)
@@ -337,6 +339,7 @@ class World:
             await run_controllers(self.engine, files or MemberFiles())
 
     async def start(self, files=None, **settings):
+        self.engine = None
         self.controller = asyncio.create_task(self.controllers(files, **settings))
 
     async def stop(self):
@@ -376,6 +379,34 @@ class World:
         wanted = probes() + count
         await until(probes, lambda seen: seen >= wanted)
 
+    def _is_resting(self):
+        if not (self.engine and self.engine.is_idle):
+            return False
+        asked = {call.path for site in self.sites for call in site.proxy.unanswered}
+        # A lane that has not connected yet has an empty queue too.
+        members = [site.proxy for site in self.sites if site.name in self.engine.lanes]
+        return asked <= {"/readyz"} and all(proxy.watches or proxy.is_cut for proxy in members)
+
+    async def idle(self):
+        """Wait until the controller has heard of all that is stored, and has dealt with it.
+
+        Its timers do not count, and a request that hangs never ends. For those, use `checks`.
+        """
+
+        def traffic():
+            watches = [call for site in self.sites for call in site.proxy.watches]
+            return len(self.writes()), [(call.path, call.last_event) for call in watches]
+
+        async def stays_at_rest():
+            await until(self._is_resting)
+            before = traffic()
+            is_current, _ = await asyncio.gather(
+                streams.are_current(self.sites), asyncio.sleep(_STILL_SECONDS)
+            )
+            return is_current and self._is_resting() and traffic() == before
+
+        await until(stays_at_rest)
+
     async def quiet(self):
         """Wait until the writes have stopped, and forget those so far."""
 
@@ -384,7 +415,10 @@ class World:
             await self.checks(2)
             return self.writes()[before:]
 
-        await until(writes_in_a_while, lambda calls: not calls)
+        if self.controller:
+            await self.idle()
+        else:  # It is a process of its own, which only the proxies can see.
+            await until(writes_in_a_while, lambda calls: not calls)
         self.forget_calls()
 
     def forget_calls(self):
@@ -392,8 +426,9 @@ class World:
         for site in self.sites:
             site.proxy.calls.clear()
 
-    async def stays_quiet(self, checks=6):
-        await self.checks(checks)
+    async def stays_quiet(self, checks=0):
+        """Give a number of health checks where it is a timer that could cause a write."""
+        await (self.checks(checks) if checks else self.idle())
         assert not (writes := self.writes()), [(at, call, call.body[:999]) for at, call in writes]
 
     async def events(self, handle):
