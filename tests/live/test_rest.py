@@ -101,8 +101,11 @@ async def test_an_autoscalers_count_survives_an_edit_that_races_with_it(world):
     await copy.client.patch(f"{copy.path}/scale", {"spec": {"replicas": 7}})
     gate.open()
     await f.ready()
-    accepted = [json.loads(call.reply) for call in world.m1.proxy.writes[1:] if call.status == 200]
-    assert {(image_of(reply), reply["spec"]["replicas"]) for reply in accepted} == {("app:2", 7)}
+    accepted = [call for call in world.m1.proxy.writes[1:] if call.status == 200]
+    assert {json.loads(call.reply)["spec"]["replicas"] for call in accepted} == {7}
+    # A write of the field managers alone may come first, and leaves the image as it was.
+    edits = [call for call in accepted if json.loads(call.body).keys() != {"metadata"}]
+    assert {image_of(json.loads(call.reply)) for call in edits} == {"app:2"}
     await f.edit(overrides=[override("m1", {"path": "/spec/replicas", "value": 2})])
     await copy.until(lambda found: found["spec"]["replicas"] == 2)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from federation.api.kinds import DEPLOYMENT, POD
+from federation.api.names import HELD_REMOVALS
 from federation.api.scheduling import PREFERENCE
 from tests.support.objects import condition, on, says, uid, workload
 from tests.support.world import until
@@ -120,12 +121,15 @@ async def test_only_the_members_of_the_namespace_get_replicas(world):
     await world.fns.edit(placement=on("m1"))
     await runs(world, f, m1=4, m2=2)
     await f.shows(m1="", m2="RemovalHeld")
+    await world.fns.until(lambda found: HELD_REMOVALS in found["metadata"]["annotations"])
     await preference.until(lambda found: shares(found) == {"m1": 4})
     await world.fns.edit(placement=on("m1", "m2"))
     await runs(world, f, m1=2, m2=2)
     assert uid(await world.m2.copy_of(f).get()) == before
 
     await f.ready()
+    # A controller that starts while the undone hold is still marked would resume it.
+    await world.fns.until(lambda found: HELD_REMOVALS not in found["metadata"]["annotations"])
     await world.restart()
     await world.fns.edit(placement=on("m1"))
     await preference.edit(intersectWithClusterSelector=True)
