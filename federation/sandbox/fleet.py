@@ -1,6 +1,7 @@
 """One etcd, and an API server and a controller manager for each cluster, on loopback."""
 
 import asyncio
+import os
 import secrets
 import shlex
 import socket
@@ -105,7 +106,8 @@ class Fleet:
 
     def _start(self, name: str, program: str, *flags: str) -> subprocess.Popen[bytes]:
         # Many Go programs share few cores here, so trade memory for less collecting.
-        process = self.processes.start(name, [self.binaries / program, *flags], GOGC="200")
+        growth = os.environ.get("GOGC", "200")
+        process = self.processes.start(name, [self.binaries / program, *flags], GOGC=growth)
         self._started[name] = process
         return process
 

@@ -12,7 +12,8 @@ from tests.support.world import SYSTEM, World, keep_usual_types
 
 @pytest.fixture(scope="package")
 async def fleet(programs):
-    async with running_fleet(programs, ["m1", "m2", "m3"], pod_delay=0.1) as fleet:
+    flags = ["--enable-priority-and-fairness=false"]  # No test fills a queue, and it costs CPU.
+    async with running_fleet(programs, ["m1", "m2", "m3"], 0.1, flags) as fleet:
         await installation.install(fleet.host.client, SYSTEM)
         await rights.grant(fleet.host.client)
         await keep_usual_types(fleet.host.client)
