@@ -6,9 +6,8 @@ import json
 import ssl
 from base64 import b64encode
 
-from aiohttp import web
-
 import pytest
+from aiohttp import web
 
 from federation.api import kinds
 from federation.api.kinds import CONFIG_MAP, DEPLOYMENT, SECRET, SERVICE

@@ -17,7 +17,8 @@ def status(truth, message="", condition="Ready"):
 STORED, KUBEFEDS = status("False", "1 of 3"), status("True", condition="Propagation")
 RESULT, WORDS = Report(status("True"), True), Report(status("False", "2 of 3"), True)
 PROGRESS = Report(status("Unknown"), False)
-STAGE = Report(replace(PROGRESS.status, rollout=RolloutStatus(phase="Completed", revision=2)), False)
+COMPLETED = RolloutStatus(phase="Completed", revision=2)
+STAGE = Report(replace(PROGRESS.status, rollout=COMPLETED), False)
 NOW, RESTED, BUSY = 100, Clocks(0, 50, 50), Clocks(0, 99.75, 99.5)
 CASES = {
     "a result goes at once": (RESULT, STORED, BUSY, False, Pace(Turn.NOW)),
