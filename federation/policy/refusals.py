@@ -26,7 +26,7 @@ _OLD_VERSION = re.compile(
     "|: expected .{1,40}, got "
 )
 _ADMISSION = re.compile("admission webhook|ValidatingAdmissionPolicy")
-_CROWDED_OUT = re.compile("exceeded quota|already allocated")
+_FULL_QUOTA = re.compile(r"exceeded quota: \S+ requested: (\S+), used: (\S+), limited: (\S+)")
 _HOLDS_DATA = re.compile(r"PersistentVolume(Claim)?|Namespace|CustomResourceDefinition\..*")
 _SECRET_FIELD = re.compile(
     r"(?:type|immutable|data|metadata(?:\.(?:name|namespace|labels|annotations|finalizers"
@@ -122,8 +122,8 @@ def needs_new_object(ref: Ref, update: Refusal, create: Refusal | None) -> bool:
     The old copy can be in the way of that dry run, as in a quota. Then the words must be known.
     """
     if create:
-        is_in_the_way = bool(_CROWDED_OUT.search(create.message)) and not create.faults_template
-        return update.only_immutable and is_in_the_way
+        is_in_the_way = "already allocated" in create.message or _frees_quota(ref, create.message)
+        return update.only_immutable and is_in_the_way and not create.faults_template
     if update.only_immutable:
         return True
     if _ADMISSION.search(update.message):  # A policy may refuse an update for any reason.
@@ -131,6 +131,16 @@ def needs_new_object(ref: Ref, update: Refusal, create: Refusal | None) -> bool:
     of_content = all(not path.startswith(("metadata", "status")) for path, _ in update.causes)
     is_invalid = update.status == 422 and update.final and bool(update.causes)
     return is_invalid and of_content and not _HOLDS_DATA.fullmatch(ref.kind)
+
+
+def _frees_quota(ref: Ref, message: str) -> bool:
+    """Whether one object less makes room. Of amounts and of storage classes, that is not known."""
+    full = _FULL_QUOTA.search(message[:2000])
+    if not full or _HOLDS_DATA.fullmatch(ref.kind):
+        return False
+    requested, used, limited = full.groups()
+    counts = all(re.fullmatch(r"(count/[^=]+|\w+s)=1", part) for part in requested.split(","))
+    return counts and used == limited and not re.search(r"=0(,|$)", limited)
 
 
 def _shortened(message: str) -> str:

@@ -23,17 +23,23 @@ class Watcher(Generic[T]):
         reduce: Callable[[Json], T],
         *listeners: Listener[T],
         finalizer: str = "",
+        replays: bool = True,
         **options: Any,
     ) -> None:
-        """The `options` are the informer's."""
+        """The `options` are the informer's.
+
+        If a listener raises, all get that change again. Listeners that count turn `replays` off.
+        """
         self.items: dict[str, T] = {}
         self.listeners = list(listeners)
         self._client, self._kind, self._namespace = host.client, kind, host.system_namespace
-        self._finalizer = finalizer
+        self._finalizer, self._replays = finalizer, replays
         self.informer = Informer(host.client, self.path(), reduce, self._changed, **options)
 
     def _changed(self, key: Key, old: T | None, new: T | None) -> None:
         name = key[1]
+        if not self._replays:
+            old = self.items.get(name)
         if new is None:  # The informer gives the final state, which listeners have never seen.
             old = self.items.pop(name, old)
         else:

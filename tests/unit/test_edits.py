@@ -19,9 +19,14 @@ def invalid(field, words, prefix=""):
     return Refusal(422, "Invalid", f"{prefix}{field}: {words}", [(field, words)])
 
 
+def quota(requested, used, limited):
+    words = f"exceeded quota: q, requested: {requested}, used: {used}, limited: {limited}"
+    return Refusal(403, "Forbidden", f'things "it" is forbidden: {words}')
+
+
 IMMUTABLE = invalid("value", "Forbidden: may not be changed in an update.")
 OWN_WORDS = invalid("spec.size", "it can only grow")
-QUOTA = Refusal(403, "Forbidden", "exceeded quota")
+QUOTA = quota("pods=1", "pods=3", "pods=3")
 WEBHOOK = 'admission webhook "a" denied the request: '
 
 
@@ -30,6 +35,12 @@ WEBHOOK = 'admission webhook "a" denied the request: '
     [
         ("Thing", IMMUTABLE, None, True),
         ("Thing", IMMUTABLE, QUOTA, True),
+        ("Thing", IMMUTABLE, quota("count/a.b=1", "count/a.b=1", "count/a.b=1"), True),
+        ("Thing", IMMUTABLE, quota("pods=1", "pods=0", "pods=0"), False),
+        ("Thing", IMMUTABLE, quota("pods=1", "pods=5", "pods=3"), False),
+        ("Thing", IMMUTABLE, quota("requests.cpu=1", "requests.cpu=2", "requests.cpu=2"), False),
+        ("Thing", IMMUTABLE, quota("cpu=1", "cpu=2", "cpu=2"), False),
+        ("PersistentVolumeClaim", IMMUTABLE, QUOTA, False),
         ("Thing", IMMUTABLE, invalid("spec.size", "must be positive"), False),
         ("Thing", IMMUTABLE, Refusal(403, "Forbidden", f"{WEBHOOK}no new ones"), False),
         ("Thing", IMMUTABLE, invalid("spec.clusterIP", "provided IP is already allocated"), True),

@@ -84,7 +84,9 @@ async def registered_access(host: Client, cluster: Json) -> Access:
 @asynccontextmanager
 async def reached(access: Access) -> AsyncIterator[Client]:
     """A client for a member that has answered. A dead one costs one short wait, not one a copy."""
-    async with Client(access, manager=FIELD_MANAGER, limits=UNTRUSTED) as client:
+    async with Client(
+        access, manager=FIELD_MANAGER, limits=UNTRUSTED, is_confidential=kinds.is_confidential
+    ) as client:
         await client.authenticate()
         await client.request("GET", "/version", timeout=_GREETING_SECONDS)
         yield client
@@ -173,7 +175,11 @@ class DryRun:
         except Conflict:
             raise
         except ApiError as error:
-            if live and await writer.recreates(live, error):
+            try:
+                recreates = live and await writer.recreates(live, error)
+            except ApiError as outage:  # Its own words can quote a Secret.
+                return change(Verb.REFUSED, note=refusal_of(outage).about(ref, copy.body))
+            if recreates:
                 return change(Verb.RECREATED, found, await _as_new(writer, copy))
             no_namespace = isinstance(error, NotFound) and error.details.kind == "namespaces"
             needed = kinds.NAMESPACE if no_namespace else kinds.CRD

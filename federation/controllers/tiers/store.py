@@ -65,7 +65,7 @@ class TierStore:
         self.host = host
 
         def watch(kind: Kind, reduce: Callable[[Json], T]) -> Watcher[T]:
-            return Watcher(host, kind, reduce, finalizer=tiers.FINALIZER)
+            return Watcher(host, kind, reduce, finalizer=tiers.FINALIZER, replays=False)
 
         self.tiers = watch(tiers.TIER, _reducer(tiers.TierSpec, tiers.TierStatus))
         self.templates = watch(tiers.TEMPLATE, _reducer(tiers.TemplateSpec, dict))

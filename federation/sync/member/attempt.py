@@ -42,7 +42,7 @@ class Attempt:
         if informer.synced:
             return None
         if informer.error is None:
-            return CacheSync(self.ref.kind)
+            return CacheSync()
         if not self.copies.is_kind_absent:
             message = f"cannot watch {self.ref.kind}: {informer.error}"
             return Trouble(Code.CACHED_RETRIEVAL_FAILED, message)

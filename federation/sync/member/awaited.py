@@ -26,9 +26,7 @@ class Handover:
 
 @dataclass(frozen=True, slots=True)
 class CacheSync:
-    """The watch of that kind has synced, or has failed for long enough to be reported."""
-
-    kind: str
+    """A watch that the order needs has synced, or has failed for long enough to be reported."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,7 +51,7 @@ class Lane:
         # Each worker needs a connection, and more replicas must not crowd a member.
         limit = engine.host.share.part_of(engine.host.settings.concurrency)
         self.queue = WorkQueue(member.name, self._work, limit, tenant_of, spare=limit, peers=peers)
-        self._strays = Strays(engine, self.cache)
+        self._strays = Strays(engine, self.cache, lambda: self.member)
         self._handovers: set[Ref] = set()
         self._waiting: defaultdict[Ref, set[Ref]] = defaultdict(set)
         """By copy, the owners that await a change to it."""
@@ -102,7 +102,7 @@ class Lane:
     async def _work(self, ref: Ref) -> None:
         name, owner = self.member.name, self._objects.current(ref)
         if owner is None:
-            return await self._strays.release(ref, self.member)
+            return await self._strays.release(ref)
         self._strays.forget(ref)
         if owner.is_gone_from(name) and self.cache.held_for(ref):  # A copy has come back.
             owner.doubt_absence(name)

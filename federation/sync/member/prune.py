@@ -66,7 +66,7 @@ class Prune:
             if ref in taken:
                 continue
             if (copies := context.cache.need(ref.kind)) is None:
-                return CacheSync(ref.kind)
+                return CacheSync()
             if (actual := copies.actual(ref)) not in taken:
                 heir_check = heir_check or HeirCheck(copies.client)
                 removals[ref] = Removal(context, copies, ref, confirmation, heir_check)

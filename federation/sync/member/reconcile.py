@@ -85,7 +85,7 @@ class Reconcile:
         caches = {}
         for kind, copies in needed.items():
             if copies is None or not (copies.informer.synced or self._reports_failure(copies)):
-                return CacheSync(kind)
+                return CacheSync()
             caches[kind] = copies
         return caches
 

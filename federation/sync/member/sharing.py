@@ -44,7 +44,9 @@ class Sharing:
         applied = memory.written.get(theirs.ref)
         if applied and applied.matches(theirs, live) and not live.deleting:
             generation = written.generation if written and written.digest == copy.digest else 0
-            attempt.memory.written[copy.ref] = Written(copy.digest, live.fingerprint, generation)
+            attempt.memory.written[copy.ref] = Written(
+                copy.digest, live.fingerprint, generation, stuck_drift=applied.stuck_drift
+            )
             return live
         failed = memory.backoffs.get(theirs.ref)
         if failed and failed.trouble.code not in NOT_FAILURES:

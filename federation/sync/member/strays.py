@@ -1,6 +1,7 @@
 """Labelled objects on one member whose owner is gone. They pass to an heir, or lose the label."""
 
 import time
+from collections.abc import Callable
 
 import structlog
 
@@ -16,8 +17,8 @@ log = structlog.get_logger()
 
 
 class Strays:
-    def __init__(self, engine: EngineApi, cache: MemberCache) -> None:
-        self._engine, self._cache = engine, cache
+    def __init__(self, engine: EngineApi, cache: MemberCache, member: Callable[[], Member]) -> None:
+        self._engine, self._cache, self._member = engine, cache, member
         self._spared_until: dict[Ref, float] = {}
 
     def spare(self, owner: Ref) -> None:
@@ -36,7 +37,7 @@ class Strays:
             self.forget(owner)
         return due
 
-    async def release(self, owner: Ref, member: Member) -> None:
+    async def release(self, owner: Ref) -> None:
         engine, cache = self._engine, self._cache
         if jobs := cache.get(kinds.JOB.group_kind):
             jobs.ended = {ref: job for ref, job in jobs.ended.items() if job.claimant(ref) != owner}
@@ -45,10 +46,10 @@ class Strays:
             return
         if not await source.is_absent(owner):
             return
-        if await engine.host.is_uninstalling(source.kind) or member.cordoned:
+        if await engine.host.is_uninstalling(source.kind) or self._member().cordoned:
             self.spare(owner)
             return
-        view = engine.view(time.monotonic())
+        view, member = engine.view(time.monotonic()), self._member()
         for ref in cache.held_for(owner):
             copies = cache.get(ref.kind)
             live = copies.cached(ref) if copies else None
