@@ -43,7 +43,7 @@ async def test_a_crash_between_a_create_and_its_status_leaks_no_copy(world):
     await world.host.proxy.restore()
     world.m2.proxy.cut()
     await f.edit(placement=on("m1"))
-    await world.start()
+    await world.start(requestTimeout="2s")  # For twice that, the old create may still land.
     await f.shows(m1="", m2="WaitingForRemoval")
     assert await world.m2.copy_of(f).get()
     await world.m2.proxy.restore()

@@ -2,7 +2,7 @@
 
 from federation.api.kinds import CONFIG_MAP
 from hack.tools.proxy import Proxy, refuse
-from tests.support.objects import annotated, data, entries, on, uid
+from tests.support.objects import annotated, condition, data, entries, on, uid
 from tests.support.world import Site, until
 
 M1 = {"placement": on("m1")}
@@ -17,7 +17,7 @@ async def test_a_field_of_an_apply_whose_reply_was_lost_leaves_with_the_template
     async def lose_reply(call, forward):
         await forward()
         await f.edit(paused=True)  # So that no retry brings the controller up to date.
-        await f.observed()
+        await f.until(lambda obj: condition(obj, "Ready")["observedGeneration"] == 3)
         return await refuse(502)(call, forward)
 
     world.m1.proxy.when(lambda call: b'"lost"' in call.body, lose_reply, times=1)

@@ -28,7 +28,7 @@ async def test_idle_waits_for_a_new_controller_to_reach_its_members(world):
     await f.ready()
     await world.stop()
     await world.m1.copy_of(f).delete()
-    with world.m1.proxy.holding(lambda call: call.path == "/readyz"):
+    with world.m1.proxy.holding(lambda call: call.path != "/readyz"):
         await world.start()
         with pytest.raises(TimeoutError):
             await asyncio.wait_for(world.idle(), 1)

@@ -202,7 +202,9 @@ async def test_members_come_and_go_with_their_files(bare, tmp_path, monkeypatch)
     folder, config = tmp_path / "members", tmp_path / "config.yaml"
     (folder / "..data").mkdir(parents=True)
     (folder / "m1.yaml").write_text(bare.m1.kubeconfig())
-    entry = {"name": "m2", "kubeconfig": str(bare.fleet.kubeconfig), "context": "m2"}
+    contexts = bare.fleet.kubeconfig.read_text().replace(bare.m2.cluster.url, bare.m2.proxy.url)
+    (tmp_path / "fleet").write_text(contexts)
+    entry = {"name": "m2", "kubeconfig": "fleet", "context": "m2"}
     config.write_text(json.dumps({"members": [entry | {"labels": {"a": "1", "b": "2"}}]}))
     await bare.place_namespace()
     await bare.start(MemberFiles(folder, config))
