@@ -182,6 +182,19 @@ async def test_a_stray_loses_its_label_and_an_unlabelled_namesake_is_spared(worl
     assert await theirs.get()
 
 
+async def test_a_cordon_that_lands_while_a_stray_is_checked_spares_it(world):
+    await (await world.federate(CONFIG_MAP, "first", data())).ready()
+    labelled = {"labels": {"kubefed.io/managed": "true"}}
+    gate = world.host.proxy.when(lambda call: call.path.endswith("/stray"), Gate())
+    stray = await world.m1(CONFIG_MAP, "stray").create(metadata=labelled)
+    await until(lambda: gate.caught)
+    await world.member("m1").annotate("paused", "true")
+    await until(lambda: world.engine.members["m1"].cordoned)
+    gate.open()
+    await world.idle()
+    assert label_of(await stray.get()) == "true"
+
+
 async def test_a_copy_whose_object_vanished_during_its_create_is_a_stray(world):
     gate = world.m1.proxy.when(lambda call: call.is_write, Gate(), times=1)
     f = await world.federate(CONFIG_MAP, "f", data(), placement=on("m1"))

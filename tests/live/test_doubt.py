@@ -59,6 +59,19 @@ async def test_drift_that_the_server_will_not_give_up_is_reported_and_costs_no_c
     await world.stays_quiet()
 
 
+async def test_a_shared_copy_is_confirmed_though_its_drift_cannot_be_removed(world):
+    ns = world.namespace
+    f = await world.federate(CONFIG_MAP, "f", data(), drift="Remove", **M1)
+    await f.ready()
+    copy = world.m1.copy_of(f)
+    await copy.client.patch(copy.path, {"immutable": True}, fieldManager="kubectl-patch")
+    await f.until(lambda obj: entries(obj)["m1"].get("drift") == ["immutable"])
+    shared = CONFIG_MAP.new("f", ns, **data())
+    await (await world.bundle("sharer", shared, namespace=ns, drift="Remove", **M1)).ready()
+    await world.quiet()
+    await world.stays_quiet()
+
+
 async def test_a_second_name_removes_nothing_while_the_first_is_down(bare):
     await bare.join(bare.m1)
     await bare.place_namespace()

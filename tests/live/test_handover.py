@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from federation.api.kinds import BUNDLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SERVICE
+from federation.api.kinds import BUNDLE, CONFIG_MAP, DEPLOYMENT, JOB, NAMESPACE, SERVICE
 from federation.kube.shards import Share, shard_of
 from federation.kube.tasks import loops
 from federation.sync.member import prune
@@ -21,6 +21,7 @@ from tests.support.objects import (
     claim,
     data,
     entries,
+    job,
     label_of,
     on,
     owner_of,
@@ -167,6 +168,41 @@ async def test_a_role_binding_passes_only_where_its_heirs_lower_waves_are_in_pla
     assert world.deletes() == ["changed"] and await world.m1(DEPLOYMENT, "changed").get()
 
 
+async def test_an_unchanged_role_binding_passes_though_its_heir_runs_a_hook_again(world):
+    ns = world.namespace
+    hook = template(JOB, "hook", ns, job(ttlSecondsAfterFinished=0), wave="-1")
+    same, narrowed = (template(ROLE_BINDING, name, ns, GRANT) for name in ("same", "narrowed"))
+    old = await world.bundle(
+        ns, hook, same, narrowed | {"subjects": [{"kind": "User", "name": "a"}]}
+    )
+    await old.ready()
+    await world.m1(JOB, "hook").gone(), await world.m2(JOB, "hook").gone()
+    await world.stop()
+    heir = await world.bundle(
+        f"{ns}-1", hook | job("job:broken", ttlSecondsAfterFinished=0), same, narrowed
+    )
+    await old.delete()
+    await world.start()
+    await old.gone()
+    assert world.deletes() == ["narrowed"]
+    assert owner_of(await world.m1(ROLE_BINDING, "same").get()) == heir.name
+
+
+async def test_a_rename_is_no_repair(world):
+    ns = world.namespace
+    shared = template(CONFIG_MAP, "shared", ns, data())
+    old = await world.bundle("old", shared, namespace=ns)
+    await old.ready()
+    new = await world.bundle("new", shared, namespace=ns)
+    await new.ready()
+    await old.delete()
+    await old.gone()
+    await world.idle()
+    await world.m1(CONFIG_MAP, "shared").delete()
+    (event,) = await until(lambda: world.events(new))
+    assert event["message"].endswith("it was deleted on the member, and is back")
+
+
 async def test_a_tenant_inherits_from_a_system_bundle_only_what_it_can_apply_now(world):
     ns = world.namespace
     names = ("free", "paused", "invalid", "erring")
@@ -253,3 +289,20 @@ async def test_diff_shows_a_handover_and_a_share_as_the_controller_does_them(wor
         f"m1: to FederatedBundle/{SYSTEM}/{ns}-2",
         "m1: ConfigMap/shared is deleted",
     ]
+
+
+async def test_diff_says_when_a_role_binding_would_not_pass(world):
+    ns = world.namespace
+    grant = template(ROLE_BINDING, "r", ns, GRANT)
+    old = await world.bundle(f"{ns}-1", grant, placement=on("m1"))
+    await old.ready()
+
+    def bundle(name, *templates):
+        return BUNDLE.new(name, SYSTEM, spec={"placement": on("m1"), "templates": templates})
+
+    emptied, new = bundle(old.name), bundle(f"{ns}-2", grant)
+    assert headlines(await diff(world, new, emptied))[1].endswith(f"/{old.name}")
+    assert headlines(await diff(world, emptied, new))[1].endswith(f"/{ns}-2 before it")
+    staged = bundle(f"{ns}-2", grant, template(CONFIG_MAP, "first", ns, wave="-1"))
+    shown = [line for line in headlines(await diff(world, staged, emptied)) if "/r " in line]
+    assert shown == ["m1: RoleBinding.rbac.authorization.k8s.io/r is deleted and created again"]

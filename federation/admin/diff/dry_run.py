@@ -39,7 +39,7 @@ from federation.policy.placement import Member
 from federation.policy.removals import Fate, are_equal, is_reserved, next_removal
 from federation.policy.render import Copy
 from federation.policy.steps import Step, apply_body, drift_of, next_step
-from federation.policy.waves import FOUNDATIONS, contains, holds
+from federation.policy.waves import FOUNDATIONS, GRANTS, contains, holds
 from federation.sync.host_view import HostView
 from federation.sync.member.attempt import CONFLICT_LIMIT
 from federation.sync.member.heirs import HeirCheck
@@ -131,7 +131,7 @@ class DryRun:
                 for owner, ref in removals
                 if (ref.kind in FOUNDATIONS) == last
             )
-        return self._changes
+        return _with_recreations(self._changes)
 
     async def _all(self, jobs: Iterable[Callable[[], Awaitable[Change | None]]]) -> None:
         async def run(job: Callable[[], Awaitable[Change | None]]) -> Change | None:
@@ -161,7 +161,7 @@ class DryRun:
             if their_copy and tenant_of(rival) == tenant_of(owner) and are_equal(their_copy, copy):
                 return None
             if not any(map(ref.is_named_by, theirs.wanted)):
-                change = partial(change, note=f"it passes from {described(rival)}")
+                change = partial(change, note=self._handover_note(ref, rival, owner))
                 rival = owner
         adopt = self._adopt or await self._is_hosts_namespace(ref, live)
         step = next_step(
@@ -195,6 +195,12 @@ class DryRun:
         if changed_fields(found, after):
             return change(Verb.CHANGED, found, after, drift=drift)
         return change(Verb.DRIFTED, drift=drift) if drift else None
+
+    def _handover_note(self, ref: Ref, giver: Ref, heir: Ref) -> str:
+        note, given = f"it passes from {described(giver)}", list(self._orders)
+        if ref.kind in GRANTS and giver in given[: given.index(heir)]:
+            return f"{note}, or is deleted if that lets go first; put {described(heir)} before it"
+        return note
 
     def _writer(self, kind: Kind, copy: Copy, live: Live | None) -> Writer:
         return Writer(self._client, kind, copy, apply_body(copy, live), self._people, dry_run=True)
@@ -276,6 +282,20 @@ class DryRun:
             return False
         own = await self._host.find(kinds.NAMESPACE.path(name=ref.name), metadata_only=True)
         return own is not None and own["metadata"]["uid"] == live.uid
+
+
+def _with_recreations(changes: list[Change]) -> list[Change]:
+    """Show as one change a copy that its owner deletes and another owner then applies."""
+    deleters = {change.ref: change.owner for change in changes if change.verb is Verb.DELETED}
+    again = {c.ref for c in changes if c.verb is Verb.CHANGED and c.ref in deleters}
+    shown = []
+    for change in changes:
+        if change.ref in again and change.verb is Verb.CHANGED:
+            note = f"{described(deleters[change.ref])} lets go of it before this can apply it"
+            shown.append(change._replace(verb=Verb.RECREATED, note=note))
+        elif change.ref not in again or change.verb is not Verb.DELETED:
+            shown.append(change)
+    return shown
 
 
 async def served_kind(client: Client, group_kind: str, api_version: str) -> Kind | None:

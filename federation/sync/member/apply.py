@@ -35,6 +35,7 @@ class Apply(Attempt):
     def __init__(self, context: Context, copies: Copies, copy: Copy) -> None:
         super().__init__(context, copies, copy.ref)
         self.copy = copy
+        self._was_shared = copy.ref in self.memory.writers
 
     @property
     def is_applied(self) -> bool:
@@ -127,7 +128,9 @@ class Apply(Attempt):
                 return step
             if step is Step.NONE and live:
                 return live
-            if (is_repair := self.is_applied) and self._is_fight():
+            # A shared copy counts as applied, but its first write after a handover mends nothing.
+            is_repair = self.is_applied and not (live and self._was_shared)
+            if is_repair and self._is_fight():
                 return _CONTESTED
             self.context.guard_write(creates=ref)
             self.failure_code = Code.UPDATE_FAILED if live else Code.CREATION_FAILED

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from federation.api.kinds import Kind, define
+from federation.api.kinds import JOB, Kind, define
 from federation.api.meta import Json
 from federation.api.names import OPTIONAL
 from federation.kube import discovery
@@ -33,16 +33,20 @@ class HeirCheck:
             raise error.discreet() from None
 
     async def _can_apply(self, live: Live, copy: Copy, lower_waves: Sequence[Copy]) -> bool:
+        reruns_hook = False
         for lower in lower_waves:
             if lower not in self._in_place:
                 self._in_place[lower] = await self._is_in_place(lower)
-            if not self._in_place[lower]:
+            if not (self._in_place[lower] or _is_expiring_job(lower)):
                 return False
+            reruns_hook |= not self._in_place[lower]
+        if reruns_hook:  # Every new owner runs such a Job again. That may delay only metadata.
+            return await self._is_in_place(copy)
         served = await self._served(copy)
         return served is not None and bool(await self._dry_run(served, copy, live))
 
     async def _is_in_place(self, copy: Copy) -> bool:
-        """Whether a copy of a lower wave is ready, and the heir would change only its metadata."""
+        """Whether a copy is there and ready, and the heir would change only its metadata."""
         if (served := await self._served(copy)) is None:
             return copy.annotated(OPTIONAL)
         kind = _kind_of(served)
@@ -63,6 +67,12 @@ class HeirCheck:
             listed = await discovery.resources(self._client, version)
             self._resources[version] = list(listed.values())
         return next((s for s in self._resources[version] if s.kind == copy.body["kind"]), None)
+
+
+def _is_expiring_job(copy: Copy) -> bool:
+    spec = copy.body.get("spec")
+    has_ttl = isinstance(spec, dict) and spec.get("ttlSecondsAfterFinished") is not None
+    return has_ttl and copy.ref.kind == JOB.group_kind
 
 
 def _kind_of(served: discovery.Served) -> Kind:
