@@ -67,9 +67,9 @@ async def test_a_shared_copy_is_confirmed_though_its_drift_cannot_be_removed(wor
     await copy.client.patch(copy.path, {"immutable": True}, fieldManager="kubectl-patch")
     await f.until(lambda obj: entries(obj)["m1"].get("drift") == ["immutable"])
     shared = CONFIG_MAP.new("f", ns, **data())
-    await (await world.bundle("sharer", shared, namespace=ns, drift="Remove", **M1)).ready()
     await world.quiet()
-    await world.stays_quiet()
+    await (await world.bundle("sharer", shared, namespace=ns, drift="Remove", **M1)).ready()
+    assert [call.method for call in world.m1.proxy.calls if call.path == copy.path] == ["GET"]
 
 
 async def test_a_second_name_removes_nothing_while_the_first_is_down(bare):
