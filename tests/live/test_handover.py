@@ -33,6 +33,10 @@ from tests.support.objects import (
 from tests.support.world import SYSTEM, until
 
 
+def bundle_on_m1(name, *templates):
+    return BUNDLE.new(name, SYSTEM, spec={"placement": on("m1"), "templates": templates})
+
+
 async def uids(*copies):
     return [uid(await copy.get()) for copy in copies]
 
@@ -275,16 +279,13 @@ async def test_diff_shows_a_handover_and_a_share_as_the_controller_does_them(wor
     old = await world.bundle(f"{ns}-1", moved, shared, placement=on("m1"))
     await old.ready()
 
-    def bundle(name, *templates):
-        return BUNDLE.new(name, SYSTEM, spec={"placement": on("m1"), "templates": templates})
-
-    new = bundle(f"{ns}-2", moved, shared)
-    assert headlines(await diff(world, bundle(old.name, shared), new)) == [
+    new = bundle_on_m1(f"{ns}-2", moved, shared)
+    assert headlines(await diff(world, bundle_on_m1(old.name, shared), new)) == [
         "m1: ConfigMap/moved changes",
         f"m1: it passes from FederatedBundle/{SYSTEM}/{old.name}",
     ]
     await (await world.bundle(f"{ns}-2", moved, placement=on("m1"))).ready()
-    assert headlines(await diff(world, bundle(old.name))) == [
+    assert headlines(await diff(world, bundle_on_m1(old.name))) == [
         "m1: ConfigMap/moved changes owner and stays",
         f"m1: to FederatedBundle/{SYSTEM}/{ns}-2",
         "m1: ConfigMap/shared is deleted",
@@ -297,12 +298,9 @@ async def test_diff_says_when_a_role_binding_would_not_pass(world):
     old = await world.bundle(f"{ns}-1", grant, placement=on("m1"))
     await old.ready()
 
-    def bundle(name, *templates):
-        return BUNDLE.new(name, SYSTEM, spec={"placement": on("m1"), "templates": templates})
-
-    emptied, new = bundle(old.name), bundle(f"{ns}-2", grant)
+    emptied, new = bundle_on_m1(old.name), bundle_on_m1(f"{ns}-2", grant)
     assert headlines(await diff(world, new, emptied))[1].endswith(f"/{old.name}")
     assert headlines(await diff(world, emptied, new))[1].endswith(f"/{ns}-2 before it")
-    staged = bundle(f"{ns}-2", grant, template(CONFIG_MAP, "first", ns, wave="-1"))
+    staged = bundle_on_m1(f"{ns}-2", grant, template(CONFIG_MAP, "first", ns, wave="-1"))
     shown = [line for line in headlines(await diff(world, staged, emptied)) if "/r " in line]
     assert shown == ["m1: RoleBinding.rbac.authorization.k8s.io/r is deleted and created again"]

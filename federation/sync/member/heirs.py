@@ -33,14 +33,13 @@ class HeirCheck:
             raise error.discreet() from None
 
     async def _can_apply(self, live: Live, copy: Copy, lower_waves: Sequence[Copy]) -> bool:
-        reruns_hook = False
         for lower in lower_waves:
             if lower not in self._in_place:
                 self._in_place[lower] = await self._is_in_place(lower)
             if not (self._in_place[lower] or _is_expiring_job(lower)):
                 return False
-            reruns_hook |= not self._in_place[lower]
-        if reruns_hook:  # Every new owner runs such a Job again. That may delay only metadata.
+        if not all(self._in_place[lower] for lower in lower_waves):
+            # Only Jobs with a TTL are left, which a new owner runs again. They may delay metadata.
             return await self._is_in_place(copy)
         served = await self._served(copy)
         return served is not None and bool(await self._dry_run(served, copy, live))
